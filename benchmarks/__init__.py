@@ -1,0 +1,1 @@
+"""Roadproof timed beside its peers: `python -m benchmarks [NAME]`."""

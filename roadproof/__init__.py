@@ -1,0 +1,1 @@
+"""The Roadproof library: usable from a notebook, and free of Dagster."""

@@ -1,0 +1,1 @@
+"""Study files: their schema, how they are read, the presets, and drafting new ones."""

@@ -1,0 +1,1 @@
+"""DuckDB storage: atomic publishing, fingerprints and the ledger."""
