@@ -1,0 +1,1 @@
+"""Audits of a study's label and columns, on unsealed rows only. One module per audit."""
