@@ -1,0 +1,1 @@
+"""Features, model families, their fair comparison, calibration and the shipped model."""
