@@ -1,0 +1,1 @@
+"""Seeded simulators that write files in published formats, with a known truth."""
