@@ -1,0 +1,145 @@
+"""Scores with 95% percentile intervals from a cluster bootstrap. docs/scores.md defines each."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from roadproof.errors import RoadproofError
+from roadproof.metrics.inputs import Floats
+from roadproof.metrics.kernels import Counts
+from roadproof.metrics.names import METRICS, Metric
+from roadproof.metrics.predictions import Predictions
+from roadproof.metrics.resampling import Clusters, Scorer
+
+FEWEST_CLUSTERS = 20
+_TAIL = 0.025
+
+
+@dataclass(frozen=True)
+class Score:
+    """A metric's value and interval. `reason` says why it is not `valid`, and is None if it is.
+
+    `baseline` is the majority rule's accuracy for accuracy, the base rate for average precision,
+    and None otherwise.
+    """
+
+    metric: Metric
+    value: float
+    low: float
+    high: float
+    baseline: float | None
+    rows: int
+    clusters: int
+    valid: bool
+    reason: str | None
+
+
+def point_score(
+    metric: Metric,
+    y: ArrayLike,
+    proba: ArrayLike,
+    focus: int,
+    *,
+    predicted: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+) -> float:
+    """The metric without an interval; NaN where it is undefined."""
+    given = Predictions.checked(y, proba, focus, predicted, weights)
+    together = Clusters(np.zeros(len(given.y), np.intp), 1)
+    return Scorer(given, together, [metric])(together.whole_sample()).item()
+
+
+def score_all(
+    y: ArrayLike,
+    proba: ArrayLike,
+    groups: Any,
+    focus: int,
+    *,
+    predicted: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    resamples: int = 1000,
+    seed: int = 0,
+) -> list[Score]:
+    """Every metric, on the same resamples of whole `groups`, or of rows if `groups` is None."""
+    given = Predictions.checked(y, proba, focus, predicted, weights)
+    return bootstrap(METRICS, given, Clusters.of(groups, len(given.y)), resamples, seed)
+
+
+def paired_difference(
+    metric: Metric,
+    y: ArrayLike,
+    proba_a: ArrayLike,
+    proba_b: ArrayLike,
+    groups: Any,
+    focus: int,
+    *,
+    predicted_a: ArrayLike | None = None,
+    predicted_b: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    resamples: int = 1000,
+    seed: int = 0,
+) -> Score:
+    """Model a's score minus model b's, both taken on each of the same resamples."""
+    a = Predictions.checked(y, proba_a, focus, predicted_a, weights)
+    b = Predictions.checked(y, proba_b, focus, predicted_b, weights)
+    if a.classes != b.classes:
+        raise RoadproofError(
+            f"proba_a has {a.classes} columns and proba_b {b.classes}: give both the same classes."
+        )
+    clusters = Clusters.of(groups, len(a.y))
+    first, second = Scorer(a, clusters, [metric]), Scorer(b, clusters, [metric])
+    (values,) = _resample(lambda counts: first(counts) - second(counts), clusters, resamples, seed)
+    return _summarise(metric, values, None, a, clusters)
+
+
+def bootstrap(
+    metrics: Sequence[Metric], given: Predictions, clusters: Clusters, resamples: int, seed: int
+) -> list[Score]:
+    baselines = {
+        "accuracy": float(given.shares.max()),
+        "average_precision": float(given.shares[given.focus]),
+    }
+    table = _resample(Scorer(given, clusters, metrics), clusters, resamples, seed)
+    return [
+        _summarise(metric, values, baselines.get(metric), given, clusters)
+        for metric, values in zip(metrics, table, strict=True)
+    ]
+
+
+def _resample(
+    score: Callable[[Counts], Floats], clusters: Clusters, resamples: int, seed: int
+) -> Floats:
+    """For each metric, its value on the whole sample and then on each resample."""
+    if not isinstance(resamples, int | np.integer) or resamples < 2:
+        raise RoadproofError(f"resamples is {resamples!r}: give a whole number of at least 2.")
+    return np.hstack([score(clusters.whole_sample()), *map(score, clusters.draw(resamples, seed))])
+
+
+def _summarise(
+    metric: Metric, values: Floats, baseline: float | None, given: Predictions, clusters: Clusters
+) -> Score:
+    value, resampled = float(values[0]), values[1:]
+    defined = resampled[~np.isnan(resampled)]
+    low = high = math.nan
+    if clusters.count > 1 and len(defined):
+        low, high = np.quantile(defined, [_TAIL, 1 - _TAIL]).tolist()
+        # Resampling adds noise, which can lift every resampled calibration error above the value.
+        low, high = min(low, value), max(high, value)
+    reason = None
+    if math.isnan(value):
+        amount = "every" if given.shares[given.focus] else "no"
+        reason = f"undefined, as {amount} row is in the focus class"
+    elif clusters.count < FEWEST_CLUSTERS:
+        reason = f"too few clusters for an interval: {clusters.count}, where {FEWEST_CLUSTERS} are needed"
+    elif (undefined := len(resampled) - len(defined)) > _TAIL * len(resampled):
+        reason = (
+            f"undefined in {undefined} of {len(resampled)} resamples, "
+            "as too few clusters hold the rows that it needs"
+        )
+    return Score(
+        metric, value, low, high, baseline, len(given.y), clusters.count, not reason, reason
+    )
