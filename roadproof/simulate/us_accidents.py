@@ -28,7 +28,7 @@ _HOURLY = np.array([2, 1, 1, 1, 2, 3, 5, 8, 8, 5, 4, 5, 5, 5, 6, 7, 8, 8, 6, 4, 
 _FEEDS_BY_YEAR = np.array([(35, 62, 3), (58, 39, 3), (70, 28, 2), (80, 18, 2), (90, 9, 1)], float)
 # Shares of Severity 1, 3 and 4 on each scale: Source1's old one, its new one, the other feeds'.
 _SCALES = np.array([(0.03, 0.12, 0.08), (0, 0, 0.03), (0.01, 0.33, 0.008)])
-_HOT_SPOTS_A_MONTH = 3
+_HOT_SPOTS_A_MONTH = 2
 
 _SKIES = ("Fair", "Mostly Cloudy", "Cloudy", "Light Rain", "Heavy Rain", "Fog", "Light Snow")
 _SKY_SHARES = (0.47, 0.2, 0.18, 0.09, 0.03, 0.03)
@@ -81,7 +81,7 @@ class _World:
         hour = rng.choice(24, size, p=_HOURLY / _HOURLY.sum()) + rng.random(size)
         hot_spots = self.hot_spots[_MONTH[day]]
         site = np.where(
-            rng.random(size) < 0.05 * min(self.drift, 2),
+            rng.random(size) < 0.04 * min(self.drift, 2),
             hot_spots[np.arange(size), rng.integers(_HOT_SPOTS_A_MONTH, size=size)],
             rng.choice(SITES, size, p=self.sites.share),
         )
@@ -97,7 +97,7 @@ class _World:
         darkness = np.abs(hour - 12.8) - 6.1 - 1.5 * summer
         risk = self.sites.risk[site] + self.day_risk[day] + _SKY_RISK[sky]
         risk += 0.8 * (darkness > 0) + 0.4 * _WEEKEND[day]
-        risk += 3.2 * self.drift * (hot_spots == site[:, None]).any(axis=1)
+        risk += 4.0 * self.drift * (hot_spots == site[:, None]).any(axis=1)
         return _Crashes(day, (hour * 3600).astype(np.int64), site, sky, fahrenheit, darkness, risk)
 
 
