@@ -13,6 +13,8 @@ from roadproof.study.columns import Column
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+Plots = dict[str, Callable[[], "Figure"]]
+
 
 @dataclass(frozen=True)
 class Audited:
@@ -46,5 +48,5 @@ class Audit:
 
     findings: list[Finding]
     tables: dict[str, pa.Table]
-    plots: dict[str, Callable[[], "Figure"]] = field(default_factory=dict)
+    plots: Plots = field(default_factory=dict)
     """Each is drawn only when called, and needs no connection."""
