@@ -1,0 +1,219 @@
+"""CSV and its relatives.
+
+Arrow parses the text. It cannot say on which line a row starts, and lets a stray quote swallow the
+rows after it, so a block that is not plainly one row to a line is first sorted by a pattern into
+whole records and misfits.
+"""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from roadproof.errors import RoadproofError
+from roadproof.extracts import limits
+from roadproof.extracts.decoding import Text
+from roadproof.extracts.grid import Block, Grid, Misfit, no_header
+from roadproof.extracts.headers import HEAD_ROWS, header_row, key
+from roadproof.study.columns import Source
+
+BLOCK_BYTES = 32 * 2**20
+_DELIMITERS = ",;\t|"
+
+
+def open_text(name: str, path: Path, source: Source, known: Collection[str]) -> Grid:
+    """Settle the delimiter and the header from the first rows."""
+    text = Text(name, path, source.encoding)
+    start = b"".join(islice(text.chunks(), 1 + limits.ROW_BYTES // 2**20))
+    if re.match(rb"(\xef\xbb\xbf)?\s*(<(!doctype|html|\?xml)|\[?\s*\{\s*\"|%PDF)", start, re.I):
+        raise RoadproofError(
+            f"{name} is a web page, XML, JSON or PDF, not a table. Download or save it as CSV."
+        )
+    if not (source.delimiter or ",").isascii() or source.delimiter in ('"', "\n", "\r"):
+        raise RoadproofError(f"{name}: `delimiter` must be an ASCII character such as ; or |.")
+    _check_lines(name, start, 1)
+    heads = [_head(name, start, one, known) for one in source.delimiter or _DELIMITERS]
+    head = max(filter(None, heads), key=lambda head: head.merit, default=None)
+    if head is None:
+        raise no_header(name)
+    reader = _Reader(text, head)
+    return Grid(
+        name,
+        head.header,
+        reader.blocks,
+        head.titles,
+        head.delimiter,
+        lambda: text.encoding or "ascii",
+    )
+
+
+@dataclass(frozen=True)
+class _Head:
+    delimiter: str
+    header: list[str]
+    titles: int
+    body_offset: int
+    body_line: int
+    merit: tuple[int, ...]
+
+
+class _Syntax:
+    """Quoting as Arrow reads it, except that a cell of several lines must close properly."""
+
+    def __init__(self, delimiter: str) -> None:
+        self.gap = gap = re.escape(delimiter.encode())
+        bare = rb"[^%s\n]*+" % gap
+        self.in_line = rb'(?:"(?:[^"\n]++|"")*+"|(?!"))' + bare
+        self.any = rb'(?>"(?:[^"]++|"")*+" *+(?=[%s\n]|\Z)|%s)' % (gap, self.in_line)
+        self._cell = re.compile(rb"(%s|[^\n]*+)(%s?)" % (self.any, gap))
+
+    def record(self, width: int) -> re.Pattern[bytes]:
+        return re.compile(rb"%s(?:%s%s){%d}\n" % (self.any, self.gap, self.any, width - 1))
+
+    def row(self, text: bytes, start: int, stop: int) -> tuple[list[str], int]:
+        """The cells of the row at `start`, quotes and all, and where the next row starts."""
+        cells = []
+        for cell in self._cell.finditer(text, start, stop):
+            cells.append(cell[1].decode(errors="replace"))
+            if not cell[2]:
+                break
+        return cells, cell.end() + 1
+
+
+def _head(name: str, start: bytes, delimiter: str, known: Collection[str]) -> _Head | None:
+    syntax = _Syntax(delimiter)
+    rows: list[list[str]] = []
+    ends = [3 if start.startswith("\ufeff".encode()) else 0]
+    while len(rows) < HEAD_ROWS and ends[-1] < len(start):
+        cells, end = syntax.row(start, ends[-1], len(start))
+        rows.append(cells[: limits.COLUMNS + 1] if rows else cells)
+        ends.append(end)
+    at = header_row(rows, known)
+    if at is None:
+        return None
+    header = [cell.replace('""', '"') for cell in rows[at]]
+    limits.check_width(name, len(header))
+    body = [row for row in rows[at + 1 :] if any(cell.strip() for cell in row)]
+    widths = Counter(map(len, body))
+    width = max(widths, key=lambda n: (widths[n], n == len(header)), default=len(header))
+    # Some programs end each record with a delimiter but not the header, and some the reverse.
+    surplus = [cell for row in body if len(row) == width for cell in row[len(header) :]]
+    if not any(map(key, header[width:] + surplus)):
+        header = (header + [""] * width)[:width]
+    fitting = widths[len(header)]
+    named = len({key(cell) for cell in header}.intersection(known))
+    merit = (named, len(header) > 1 and 2 * fitting >= len(body), fitting - at, len(header))
+    offset = ends[at + 1]
+    return _Head(delimiter, header, at, offset, start.count(b"\n", 0, offset) + 1, merit)
+
+
+class _Reader:
+    def __init__(self, text: Text, head: _Head) -> None:
+        self._text, self._head = text, head
+        self._width = len(head.header)
+        self._syntax = _Syntax(head.delimiter)
+        self._record = self._syntax.record(self._width)
+
+    def blocks(self) -> Iterator[Block]:
+        chunks = self._text.chunks()
+        rest, skip, line, last = b"", self._head.body_offset, self._head.body_line, False
+        while not last:
+            pieces, size = [rest], len(rest)
+            # The margin lets a row that starts in this block end in the next.
+            while not last and size < skip + BLOCK_BYTES + limits.ROW_BYTES:
+                chunk = next(chunks, None)
+                last = chunk is None
+                pieces.append(chunk or b"")
+                size += len(pieces[-1])
+            text, skip = b"".join(pieces)[skip:], 0
+            unfinished = last and text[-1:] not in (b"\n", b"")
+            text += b"\n" * unfinished
+            _check_lines(self._text.name, text, line)
+            stop = len(text) if last else text.index(b"\n", len(text) - limits.ROW_BYTES - 1) + 1
+            stop = stop if last else text.rfind(b"\n", 0, stop - 1) + 1 or stop
+            count = int(np.count_nonzero(np.frombuffer(text, np.uint8, stop) == ord("\n")))
+            if (columns := self._one_row_a_line(memoryview(text)[:stop], count)) is not None:
+                yield Block(np.arange(line, line + count), columns, last=last)
+                line += count
+            else:
+                whole, lines, misfits, stop, line = self._sort(text, stop, line, unfinished)
+                yield Block(np.array(lines, np.int64), self._parse(whole), misfits, last)
+            rest = text[stop:]
+
+    def _one_row_a_line(self, text: memoryview, count: int) -> list[pa.Array] | None:
+        try:
+            columns = self._parse(text)
+        except pa.ArrowInvalid:
+            return None
+        plain = len(columns[0]) == count and not (count and "\n" in columns[-1][-1].as_py())
+        return columns if plain else None
+
+    def _sort(
+        self, text: bytes, stop: int, line: int, unfinished: bool
+    ) -> tuple[bytes, list[int], list[Misfit], int, int]:
+        """Whole records, their lines, the misfits, and the offset and line that follow."""
+        whole, lines, misfits, at = io.BytesIO(), [], [], 0
+        delimiter = self._head.delimiter.encode()
+        while at < stop:
+            end = text.index(b"\n", at) + 1
+            if text.find(b'"', at, end) < 0:
+                fits = text.count(delimiter, at, end) == self._width - 1
+            elif record := self._record.match(text, at, at + limits.ROW_BYTES):
+                fits, end = True, record.end()
+            else:
+                fits = False
+            if fits:
+                whole.write(text[at:end])
+                lines.append(line)
+            else:
+                misfits.append(self._misfit(text[at:end], line, unfinished and end == len(text)))
+            at, line = end, line + text.count(b"\n", at, end)
+        return whole.getvalue(), lines, misfits, at, line
+
+    def _misfit(self, text: bytes, line: int, unfinished: bool) -> Misfit:
+        cells, _ = self._syntax.row(text, 0, len(text))
+        if cells[-1].startswith('"') and cells[-1].count('"') % 2:
+            reason = f"a quote opens field {len(cells)} and is not closed"
+            return Misfit(line, cells, reason, unfinished)
+        reason = f"the header has {self._width} fields and this row has {len(cells)}"
+        cells = [cell.strip('"') for cell in cells]
+        return Misfit(line, cells, reason, unfinished and len(cells) < self._width)
+
+    def _parse(self, text: bytes | memoryview) -> list[pa.Array]:
+        names = [str(at) for at in range(self._width)]
+        if not text:
+            return [pa.array([], pa.string()) for _ in names]
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(text),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text)),
+            pyarrow.csv.ParseOptions(
+                delimiter=self._head.delimiter, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+        return [
+            column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+            for column in table.columns
+        ]
+
+
+def _check_lines(name: str, text: bytes, first_line: int) -> None:
+    at = 0
+    while at + limits.ROW_BYTES < len(text):
+        end = text.rfind(b"\n", at, at + limits.ROW_BYTES)
+        if end < 0:
+            line = first_line + text.count(b"\n", 0, at)
+            raise RoadproofError(
+                f"{name}: line {line:,} is over {limits.ROW_BYTES // 2**20} MiB long, which is the "
+                "limit for a row. Shorten or remove it."
+            )
+        at = end + 1

@@ -1,0 +1,129 @@
+"""From the paths, patterns and URLs of a source to named files with their content hashes."""
+
+import glob
+import hashlib
+import os
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+
+from roadproof.errors import RoadproofError
+from roadproof.extracts import limits
+from roadproof.study.columns import Source
+
+TABLE_SUFFIXES = (
+    *(".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".parquet", ".pq"),
+    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".gz", ".tgz", ".zip", ".tar"),
+)
+_UNFINISHED = (".part", ".partial", ".crdownload", ".download", ".filepart", ".tmp", ".lock", "~")
+_NOTES = ("readme", "licence", "license", "changelog")
+
+# A file's clock ticks coarsely, so one written twice within a tick can keep its timestamps.
+_SETTLED_NS = 2 * 10**9
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    """A file on this machine. `name` is unique in its source and holds no absolute path."""
+
+    name: str
+    path: Path
+    sha256: str
+
+
+def is_url(entry: str) -> bool:
+    """Whether an entry of `files` is fetched rather than found on disk."""
+    return entry.lower().startswith(("http://", "https://"))
+
+
+def is_clutter(path: PurePath) -> bool:
+    """Whether a relative path is a hidden file, an editor's lock or an unfinished download."""
+    hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
+    return hidden or path.name.lower().endswith(_UNFINISHED)
+
+
+def is_table(path: PurePath) -> bool:
+    """Whether a file in a folder or an archive is read when no pattern chooses among them."""
+    name = path.name.lower()
+    return name.endswith(TABLE_SUFFIXES) and not name.startswith(_NOTES) and not is_clutter(path)
+
+
+def local_files(source: Source, base: Path) -> list[Path]:
+    """The source's files on this machine, sorted, each once. URLs are left out."""
+    found = [path for entry in source.files if not is_url(entry) for path in _expand(entry, base)]
+    return list({path.resolve(): path for path in sorted(found)}.values())
+
+
+def locate(source: Source, base: Path, downloads: Path) -> list[SourceFile]:
+    """Every file of the source: local ones, then URLs, which are fetched if they have changed."""
+    paths = local_files(source, base)
+    places = [path.parts[1:] for path in paths]
+    for url in dict.fromkeys(filter(is_url, source.files)):
+        from roadproof.extracts.download import fetch, place_of  # httpx is slow to import
+
+        paths.append(fetch(url, downloads))
+        places.append(place_of(url))
+    return [
+        SourceFile(name, path, _sha256(name, path, downloads / "hashes"))
+        for name, path in zip(_shortest_names(places), paths, strict=True)
+    ]
+
+
+def _expand(entry: str, base: Path) -> list[Path]:
+    pattern = os.path.expanduser(entry)  # noqa: PTH111 - Path.expanduser raises on "~$lock.xlsx"
+    if os.path.exists(base / pattern):  # noqa: PTH110 - Path.exists raises on an overlong name
+        matches = [base / pattern]
+    else:
+        # Path.glob takes no absolute pattern, and descends into hidden folders.
+        hits = glob.glob(pattern, root_dir=base, recursive=True)  # noqa: PTH207
+        matches = [base / hit for hit in hits if not is_clutter(PurePath(PurePath(hit).name))]
+    files = [path for path in matches if path.is_file()]
+    for folder in filter(Path.is_dir, matches):
+        inside = folder.rglob("*")
+        files += [path for path in inside if is_table(path.relative_to(folder)) and path.is_file()]
+    if not files:
+        raise RoadproofError(
+            f"No file of data matches {entry!r}. Correct it under `files`; "
+            f"a relative path starts from {base}."
+        )
+    return [path.absolute() for path in files]
+
+
+def _shortest_names(places: Sequence[tuple[str, ...]]) -> list[str]:
+    endings = Counter(place[start:] for place in set(places) for start in range(len(place)))
+    names, seen = [], Counter[str]()
+    for place in places:
+        tails = (place[start:] for start in reversed(range(len(place))))
+        name = "/".join(next((tail for tail in tails if endings[tail] == 1), place))
+        name = name.encode(errors="replace").decode()
+        seen[name] += 1  # URLs may differ in their queries alone, which are never shown
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return names
+
+
+def _sha256(name: str, path: Path, memos: Path) -> str:
+    try:
+        status = path.stat()
+        limits.check_size(name, status.st_size)
+        stamp = _stamp(status)
+        memo = memos / f"{status.st_dev}-{status.st_ino}"
+        known, _, digest = (memo.read_text("latin-1") if memo.exists() else "").partition("=")
+        if known == stamp and len(digest) == 64:
+            return digest
+        settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
+        with path.open("rb") as stream:
+            digest = hashlib.file_digest(stream, "sha256").hexdigest()
+        if _stamp(path.stat()) != stamp:
+            raise RoadproofError(f"{name} is still being written. Build again when it is whole.")
+        if settled:
+            memos.mkdir(parents=True, exist_ok=True)
+            memo.write_text(f"{stamp}={digest}")  # a torn memo is too short, and is ignored
+    except OSError as error:
+        raise RoadproofError(f"{name} cannot be read: {error}.") from None
+    return digest
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"

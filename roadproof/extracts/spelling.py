@@ -1,0 +1,36 @@
+"""When two pieces of text count as the same, and how to speak of a cell without showing it."""
+
+import re
+import unicodedata
+
+# Unicode's white space, with the invisible marks that copying from the web leaves behind.
+SPACE = (
+    " \t\n\r\v\f\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
+    "\u200b\u200e\u200f\u2028\u2029\u202f\u205f\u2060\u3000\ufeff"
+)
+
+_SIGNS = str.maketrans("−–’٫٬", "--'.'", "\u200e\u200f\u061c")
+
+
+def tidy(header: str) -> str:
+    """A header without stray spaces, line breaks and enclosing quotes."""
+    return " ".join(unicodedata.normalize("NFC", header).strip(SPACE + '"').split())
+
+
+def fold(text: str) -> str:
+    """Equal for texts that differ only in case, spacing or the script of their digits."""
+    return " ".join(plain(text).casefold().split())
+
+
+def plain(text: str) -> str:
+    """The text with ASCII digits, signs and spaces in place of those of other scripts."""
+    if text.isascii():
+        return text
+    text = unicodedata.normalize("NFKC", re.sub("[²³¹⁰-⁹]", r"^\g<0>", text)).translate(_SIGNS)
+    return re.sub(r"\d", lambda digit: str(unicodedata.decimal(digit[0])), text)
+
+
+def shape(cell: str) -> str:
+    """Digits as 9 and words as `a`, since the cell may belong to a sealed record."""
+    masked = re.sub(r"\d", "9", re.sub(r"[^\d\s.,:;/+%$()<>=-]+", "a", cell))
+    return re.sub(r"a(\s+a)+", "a", masked)[:30]
