@@ -33,7 +33,7 @@ class Rate(Section):
 
     rate: list[Code] = Field(min_length=1)
     """The features that together name a place, such as `[state, road]`."""
-    widths: dict[Code, list[Positive]] = {}
+    widths: dict[Code, list[Positive]] = Field(default={})
     """Lengths into which one number among them is cut, such as `{km: [1, 10]}` for stretches of
     road. Each length gives its own rate."""
 
@@ -60,7 +60,9 @@ class Cells(Section):
 class Decision(Section):
     """How probabilities become a predicted class. Default: the most probable class."""
 
-    costs: dict[Code, dict[Code, Annotated[float, Field(ge=0, allow_inf_nan=False)]]] = {}
+    costs: dict[Code, dict[Code, Annotated[float, Field(ge=0, allow_inf_nan=False)]]] = Field(
+        default={}
+    )
     """Predict the class of least expected cost: `{true class: {predicted class: cost}}`. An error
     that is not listed costs 1, and a right answer 0."""
     flag: float | None = Field(default=None, gt=0, lt=1)
@@ -101,7 +103,7 @@ class SearchSettings(Section):
     """The primary metric. Default: average precision for two classes, else log loss."""
     search_rows: int = Field(default=200_000, ge=100)
     """The most training rows that a search uses. The final model is fitted on all of them."""
-    derived: list[Rate | Cells] = []
+    derived: list[Rate | Cells] = Field(default=[])
     """Place rates to add. Calendar parts, hours and category rates need no declaration."""
 
 

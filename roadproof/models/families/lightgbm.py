@@ -1,0 +1,125 @@
+"""LightGBM. The shipped model averages the best trials in one booster, which a browser can run."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import lightgbm as lgb
+import numpy as np
+
+from roadproof.models.family import Family, Parameters, Range, Watch
+from roadproof.models.features import Matrix
+
+_MOST_ROUNDS = 1500
+_MOST_MEMBERS = 8
+_LEAF_BUDGET = 40_000  # what a browser explains within one frame
+
+
+@dataclass(frozen=True)
+class Trees:
+    booster: lgb.Booster
+    threads: int = 0
+
+    def predict(self, x: Matrix) -> Matrix:
+        proba = np.asarray(self.booster.predict(x, num_threads=self.threads))
+        return np.column_stack([1 - proba, proba]) if proba.ndim == 1 else proba
+
+    def to_files(self) -> dict[str, bytes]:
+        return {"estimator.txt": average([self.booster]).encode()}
+
+
+class LightGBM(Family):
+    space: ClassVar = {
+        "learning_rate": Range(0.06, 0.15),
+        "num_leaves": Range(4, 127),
+        "min_data_in_leaf": Range(5, 300),
+        "lambda_l2": Range(1.0, 300.0),
+        "feature_fraction": Range(0.2, 0.9, log=False),
+        "extra_trees": (True, False),
+    }
+    starts: ClassVar = [
+        (0.1, 16, 30, 30.0, 0.5, True),
+        (0.1, 8, 30, 30.0, 0.3, False),
+        (0.1, 48, 30, 100.0, 0.4, True),
+    ]
+
+    @cached_property
+    def _fixed(self) -> Parameters:
+        binary = self.train.n_classes == 2
+        return {
+            "objective": "binary" if binary else "multiclass",
+            "num_class": 1 if binary else self.train.n_classes,
+            "num_threads": self.threads,
+            "deterministic": True,
+            "force_col_wise": True,
+            "feature_pre_filter": False,
+            "verbosity": -1,
+        }
+
+    @cached_property
+    def _binned(self) -> list[lgb.Dataset]:
+        train = lgb.Dataset(
+            self.train.x,
+            self.train.y,
+            categorical_feature=self.train.categorical,
+            params=self._fixed,
+        ).construct()
+        if self.scored is None:
+            return [train]
+        return [train, train.create_valid(self.scored.x, self.scored.y, params=self._fixed)]
+
+    def fit(self, parameters: Parameters, seed: int, watch: Watch | None = None) -> Trees:
+        tuned = {name: value for name, value in parameters.items() if name != "rounds"}
+        booster = lgb.Booster(self._fixed | tuned | {"seed": seed}, self._binned[0])
+        if watch:
+            booster.add_valid(self._binned[1], "scored")
+        for _ in range(parameters.get("rounds", _MOST_ROUNDS if tuned else 100)):
+            booster.update()
+            if watch and watch.stop(booster.eval_valid()[0][2], patience=20):
+                booster.best_iteration = watch.best_round
+                break
+        else:
+            booster.best_iteration = watch.best_round if watch else 0
+        return Trees(booster, self.threads)
+
+    def ship(self, ranked: Sequence[Parameters], growth: float, seed: int) -> Trees:
+        members: list[lgb.Booster] = []
+        leaves = 0
+        for index in range(_MOST_MEMBERS):
+            parameters: dict[str, Any] = dict(ranked[index % min(len(ranked), 4)])
+            parameters["rounds"] = round(parameters["rounds"] * growth**0.5)
+            leaves += (
+                parameters["rounds"] * parameters.get("num_leaves", 31) * self._fixed["num_class"]
+            )
+            if members and leaves > _LEAF_BUDGET:
+                break
+            members.append(self.fit(parameters, seed + index).booster)
+        return Trees(lgb.Booster(model_str=average(members)), self.threads)
+
+    @staticmethod
+    def load(files: Mapping[str, bytes]) -> Trees:
+        return Trees(lgb.Booster(model_str=files["estimator.txt"].decode()))
+
+
+def average(boosters: Sequence[lgb.Booster]) -> str:
+    """The text of one booster whose raw score is the mean of these boosters' raw scores.
+
+    The training parameters are left out, as they include the machine's thread count.
+    """
+
+    def scaled(line: re.Match[str]) -> str:
+        return line[1] + " ".join(repr(float(one) / len(boosters)) for one in line[2].split())
+
+    trees = []
+    for booster in boosters:
+        text = booster.model_to_string().partition("end of trees")[0]
+        text = re.sub(r"(?m)^(leaf_value=|internal_value=)(.*)$", scaled, text)
+        header, *own = re.split(r"(?m)^Tree=\d+\n", text)
+        trees += own
+    numbered = "".join(f"Tree={index}\n{tree}" for index, tree in enumerate(trees))
+    return re.sub(r"(?m)^tree_sizes=.*\n", "", header) + numbered + "end of trees\n"
+
+
+FAMILY = LightGBM

@@ -1,0 +1,127 @@
+"""Look-up tables: how many records of each class were seen under each key."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from roadproof.models.folds import Rows
+
+SEPARATOR = "\x1f"
+
+
+@dataclass(frozen=True)
+class Keys:
+    """Each record's key, as an index into the distinct keys."""
+
+    index: Rows
+    distinct: list[str]
+
+    def positions(self, known: dict[str, int]) -> Rows:
+        """Each record's position among known keys, or -1."""
+        return np.array([known.get(key, -1) for key in self.distinct], dtype=np.intp)[self.index]
+
+
+def numbers_of(column: pa.ChunkedArray) -> NDArray[np.float64]:
+    """A column as doubles. Blanks and infinities are NaN."""
+    values = pc.cast(column, pa.float64(), safe=False).to_numpy()
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def keys_of(fields: pa.Table, names: Sequence[str], widths: Sequence[float | None]) -> Keys:
+    """Join the fields' parts with U+001F.
+
+    A part is a category in lower case (no width), or floor(number / width). Blank is empty.
+    """
+    parts = []
+    for name, width in zip(names, widths, strict=True):
+        if width is None:
+            part = pc.cast(fields[name], pa.string())
+        else:
+            steps = np.clip(np.floor(numbers_of(fields[name]) / width), -1e15, 1e15)
+            part = pa.array(steps, from_pandas=True).cast(pa.int64()).cast(pa.string())
+        parts.append(part.fill_null(""))
+    joined = pa.chunked_array(pc.binary_join_element_wise(*parts, SEPARATOR), pa.string())
+    encoded = joined.combine_chunks().dictionary_encode()
+    # Python's lower case is JavaScript's; Arrow's differs for a few letters.
+    lowered = [key.lower() for key in encoded.dictionary.to_pylist()]
+    distinct = sorted(set(lowered))
+    spellings = Keys(encoded.indices.to_numpy(), lowered)
+    return Keys(spellings.positions({key: at for at, key in enumerate(distinct)}), distinct)
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """Class counts by key. A rate is (count + strength × prior) / (total + strength)."""
+
+    fields: list[str]
+    widths: list[float | None]
+    keys: list[str]
+    counts: NDArray[np.int64]
+    """One row per key, one column per class."""
+    prior: list[float]
+    strength: float
+
+    @classmethod
+    def fit(
+        cls,
+        fields: pa.Table,
+        names: list[str],
+        widths: list[float | None],
+        y: NDArray[np.int64],
+        n_classes: int,
+        hand: Rows,
+    ) -> tuple[Self, NDArray[np.float64]]:
+        """The table, and each record's `values` from the records of the other hands alone."""
+        keys = keys_of(fields, names, widths)
+        size, slot = len(keys.distinct) * n_classes, keys.index * n_classes + y
+        counts = np.bincount(slot, minlength=size).reshape(-1, n_classes)
+        prior = counts.sum(axis=0) / len(y)
+        table = cls(names, widths, keys.distinct, counts, prior.tolist(), _strength(counts, prior))
+        others = np.empty((len(y), n_classes), dtype=np.int64)
+        for one in np.unique(hand):
+            own = hand == one
+            rest = counts - np.bincount(slot[own], minlength=size).reshape(-1, n_classes)
+            others[own] = rest[keys.index[own]]
+        values = table._values(others)
+        # Totals are put on the scale of the whole table, which is what new records will see.
+        values[:, -1] *= len(y) / np.maximum(len(y) - np.bincount(hand)[hand], 1)
+        return table, values
+
+    def values(self, fields: pa.Table) -> NDArray[np.float64]:
+        """For each record, the rate of each class and then the total. An unseen key counts 0."""
+        at = keys_of(fields, self.fields, self.widths).positions(self._positions)
+        return self._values(np.where(at[:, None] < 0, 0, self.counts[at]))
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__annotations__} | {
+            "counts": self.counts.tolist()
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(**stored | {"counts": np.array(stored["counts"], dtype=np.int64)})
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {key: at for at, key in enumerate(self.keys)}
+
+    def _values(self, counts: NDArray[np.int64]) -> NDArray[np.float64]:
+        total = counts.sum(axis=1, keepdims=True)
+        rates = (counts + self.strength * np.array(self.prior)) / (total + self.strength)
+        return np.hstack([rates, total])
+
+
+def _strength(counts: NDArray[np.int64], prior: NDArray[np.float64]) -> float:
+    """How many records the prior is worth: Dirichlet-multinomial moments, kept within 5 to 100."""
+    total = counts.sum(axis=1)
+    expected = np.outer(total, prior)[:, prior > 0]
+    chi_squared = ((counts[:, prior > 0] - expected) ** 2 / expected).sum()
+    excess = chi_squared / max(expected.shape[1] - 1, 1) - (len(total) - 1)
+    spare = total.sum() - (total**2).sum() / total.sum() - (len(total) - 1)
+    return float(np.clip(np.round(spare / excess - 1), 5, 100)) if excess > 0 else 100.0
