@@ -1,0 +1,27 @@
+"""Hashes that stay the same across machines and library versions."""
+
+import hashlib
+import json
+
+from pydantic_core import to_jsonable_python
+
+from roadproof.sql import Connection
+
+
+def of_bytes(content: bytes) -> str:
+    """SHA-256, as `sha256sum` prints it."""
+    return hashlib.sha256(content).hexdigest()
+
+
+def of_data(data: object) -> str:
+    """The hash of anything that Pydantic can write as JSON. The order of keys counts."""
+    return of_bytes(json.dumps(to_jsonable_python(data)).encode())
+
+
+def of_rows(con: Connection, query: str) -> str:
+    """The hash of a query's rows as a multiset, so their order does not count."""
+    sums = con.execute(
+        f"""SELECT count(*), sum(digest % 18446744073709551616)::VARCHAR, sum(digest >> 64)::VARCHAR
+        FROM (SELECT md5_number(to_json(hashed)) AS digest FROM ({query}) AS hashed)"""
+    ).fetchall()
+    return of_data(sums)

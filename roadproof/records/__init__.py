@@ -1,0 +1,1 @@
+"""From typed rows to records: derived columns, ids, labels, parts and examples."""

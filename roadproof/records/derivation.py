@@ -1,0 +1,96 @@
+"""Derived columns and record ids, as a view over the rows that were read."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Self
+
+import duckdb
+
+from roadproof.errors import RoadproofError
+from roadproof.sql import Connection, identifier, literal
+from roadproof.study.columns import SQL_TYPES, Column
+from roadproof.study.expressions import enclosed
+from roadproof.study.schema import RESERVED, Study, ancestry
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """How a row gets its derived columns and its id."""
+
+    expressions: dict[str, str]
+    """The SQL of each derived column, cast to its type, in order."""
+    id: list[str]
+    outcomes: list[str]
+    """Without an id, the columns left out of a row's identity, so revising them moves no record."""
+
+    @classmethod
+    def of(cls, study: Study, needed: Iterable[str] | None = None) -> Self:
+        """The derivation of all the study's columns, or only of the id and those `needed`."""
+        names = study.columns if needed is None else ancestry([*needed, *study.id], study.columns)
+        later = [name for name, column in study.columns.items() if column.known == "later"]
+        return cls(
+            {name: _cast(study.columns[name]) for name in names if study.columns[name].sql},
+            study.id,
+            [] if study.id else sorted({*study.target_columns(), *later}),
+        )
+
+    @contextmanager
+    def view(
+        self, con: Connection, rows: str, others: Mapping[str, str | None] | None = None
+    ) -> Iterator[str]:
+        """A view of `rows` with the derived columns and `record_id`.
+
+        DuckDB's errors quote the value that failed, which may be sealed. Within this block, a
+        failure of a derived column, or of one of `others` (SQL by its key in the study file),
+        is reported by key, file and line alone.
+        """
+        read = con.table(rows).columns
+        stages: list[tuple[str, str, str]] = []
+        relation = rows
+        for name, sql in self.expressions.items():
+            if name.lower() in map(str.lower, read):
+                raise RoadproofError(
+                    f"columns.{name}: the files have a column of this name too. "
+                    "Give the derived column another name."
+                )
+            stages.append((f"columns.{name}.sql", sql, relation))
+            relation = f"(SELECT *, {sql} AS {identifier(name)} FROM {relation})"
+        stages += [(key, enclosed(sql), relation) for key, sql in (others or {}).items() if sql]
+        con.execute(
+            f"CREATE OR REPLACE TEMP VIEW derived AS "
+            f"SELECT {self._record_id(read)} AS record_id, * FROM {relation}"
+        )
+        try:
+            yield "temp.derived"
+        except (duckdb.DataError, duckdb.InvalidInputException):
+            for key, sql, over in stages:
+                _refuse_if_it_fails(con, key, sql, over)
+            raise
+
+    def _record_id(self, read: list[str]) -> str:
+        if self.id:
+            return " || '|' || ".join(f"{identifier(name)}::VARCHAR" for name in self.id)
+        # Blank values drop out, so a column that a later file adds changes no earlier id.
+        values = ", ".join(
+            f"{literal(name.lower() + '=')} || lower({identifier(name)}::VARCHAR)"
+            for name in sorted(read, key=str.lower)
+            if name not in (*RESERVED, *self.outcomes)
+        )
+        return f"'row-' || md5(concat_ws(chr(31), '', {values}))[:20]"
+
+
+def _cast(column: Column) -> str:
+    return f"CAST({enclosed(str(column.sql))} AS {SQL_TYPES[column.type]})"
+
+
+def _refuse_if_it_fails(con: Connection, key: str, sql: str, rows: str) -> None:
+    # A list is never NULL, so NULL from TRY means that the expression raised an error.
+    failing = con.execute(
+        f"SELECT source_file, source_line FROM {rows} WHERE TRY([{sql}]) IS NULL ORDER BY ALL LIMIT 1"
+    ).fetchall()
+    for file, line in failing:
+        raise RoadproofError(
+            f"{key} cannot be computed for {file}, line {line}. Correct the expression or its "
+            "`type`, or write TRY(...) around it to leave such rows blank."
+        ) from None

@@ -1,0 +1,79 @@
+"""The records that one experiment works on, and their conversion to `Examples`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from roadproof.examples import Examples
+from roadproof.records.labels import Class, focus_of
+from roadproof.sql import identifier
+from roadproof.study.expressions import enclosed
+from roadproof.study.schema import Experiment, Study
+from roadproof.study.splits import group_of
+
+
+@dataclass(frozen=True)
+class Population:
+    """Which labelled records an experiment keeps, and what it takes from each."""
+
+    fields: list[str]
+    filter: str | None
+    max_blanks: int | None
+    date: str | None
+    cluster: str | None
+    """The column that clusters records. None means the day, or records where there is no date."""
+
+    @classmethod
+    def of(cls, study: Study, experiment: Experiment) -> Self:
+        """The population that the study declares for this experiment."""
+        cluster = study.cluster or group_of(study.split)
+        return cls(
+            experiment.fields(), experiment.filter, experiment.max_blanks, study.date, cluster
+        )
+
+    def query(self, records: str) -> str:
+        """SQL for the experiment's rows among `records`, in an order that the files do not set."""
+        names = [identifier(name) for name in self.fields]
+        conditions = ["label IS NOT NULL"]
+        if self.filter:
+            conditions.append(enclosed(self.filter))
+        if self.max_blanks is not None:
+            blanks = " + ".join(f"({name} IS NULL)::INTEGER" for name in names)
+            conditions.append(f"{blanks} <= {self.max_blanks}")
+        time = f"{identifier(self.date) if self.date else 'NULL'}::TIMESTAMP"
+        cluster = identifier(self.cluster) if self.cluster else f"{time}::DATE"
+        return f"""SELECT record_id, part, label,
+                coalesce('c' || {cluster}::VARCHAR, 'r' || record_id) AS cluster, {time} AS time,
+                struct_pack({", ".join(f"{name} := kept.{name}" for name in names)}) AS fields
+            FROM (FROM {records} WHERE {" AND ".join(conditions)}) AS kept ORDER BY ALL"""
+
+
+def to_examples(rows: pa.Table, classes: Sequence[Class]) -> Examples:
+    """The result of `Population.query`, as arrays."""
+    labels = tuple(one.label for one in classes)
+    fields = pa.Table.from_struct_array(rows["fields"].combine_chunks())
+    return Examples(
+        record_id=rows["record_id"].combine_chunks(),
+        fields=pa.table({name: _one_spelling(fields[name]) for name in fields.column_names}),
+        y=pc.index_in(rows["label"], pa.array(labels)).to_numpy().astype(np.int64),
+        classes=labels,
+        focus=labels.index(focus_of(classes)),
+        cluster=pc.rank(rows["cluster"], tiebreaker="dense").to_numpy().astype(np.int64) - 1,
+        validation=pc.equal(rows["part"], "validation").to_numpy(),
+        time=None if rows["time"].null_count == len(rows) else rows["time"].to_numpy(),
+    )
+
+
+def _one_spelling(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Categories that differ only in letter case, all under the spelling met first."""
+    if not pa.types.is_string(column.type):
+        return column
+    spellings = pc.unique(column)
+    folded = pc.utf8_lower(spellings)
+    if len(pc.unique(folded)) == len(spellings):
+        return column
+    return spellings.take(pc.index_in(folded, folded)).take(pc.index_in(column, spellings))

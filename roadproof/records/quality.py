@@ -1,0 +1,57 @@
+"""Findings about how the files were read. Values are quoted from unsealed rows only."""
+
+from roadproof.findings import Finding
+from roadproof.sql import Connection
+
+
+def unreadable_values(con: Connection, rows: str) -> list[Finding]:
+    """A finding for each column with cells that its type could not hold."""
+    columns = con.execute(
+        f"""SELECT cell.name, count(*), min((source_file, source_line, cell.text[:40]))
+        FROM (SELECT source_file, source_line, unnest(unreadable) AS cell FROM {rows})
+        GROUP BY ALL ORDER BY 1"""
+    ).fetchall()
+    return [
+        Finding(
+            "unreadable_values",
+            "warning",
+            name,
+            f"{count:,} unsealed values of {name} do not fit its type and are treated as blank. "
+            f"The first is {text!r}, in {file}, line {line}.",
+            "Correct the file or the column's `type`, or list the value under `missing`.",
+        )
+        for name, count, (file, line, text) in columns
+    ]
+
+
+def about_files(con: Connection) -> list[Finding]:
+    """Findings from the tables `rejects` and `extracts`."""
+    rejected = con.execute(
+        """SELECT source_file, count(*), min((source_line, reason)) FROM rejects
+        GROUP BY ALL ORDER BY 1"""
+    ).fetchall()
+    lacking = con.execute(
+        "SELECT source_file, absent_columns FROM extracts WHERE len(absent_columns) > 0 ORDER BY 1"
+    ).fetchall()
+    return [
+        *(
+            Finding(
+                "rejected_rows",
+                "warning",
+                file,
+                f"{count:,} rows of {file} could not be read. The first is line {line}: {reason}.",
+                "The table `rejects` lists each one. Correct them in the file.",
+            )
+            for file, count, (line, reason) in rejected
+        ),
+        *(
+            Finding(
+                "absent_columns",
+                "warning",
+                file,
+                f"{file} lacks {', '.join(names)}, so its rows are blank there.",
+                "If the file has them under other headers, list those under `aliases`.",
+            )
+            for file, names in lacking
+        ),
+    ]

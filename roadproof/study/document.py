@@ -1,0 +1,77 @@
+"""YAML as plain data that remembers the line of every key.
+
+Every scalar but `null` is kept as text, for the schema to convert. Ordinary YAML would read the
+code `N` or `off` as false, `01` as 1 and `08:00` as 480.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from roadproof.errors import RoadproofError
+from roadproof.study.consistency import Key
+
+MAX_DEPTH = 20
+MAX_VALUES = 200_000
+_YAML = "tag:yaml.org,2002:"
+
+
+@dataclass(frozen=True)
+class Document:
+    """A parsed file, and where its keys stand."""
+
+    name: str
+    data: dict[str, Any]
+    lines: dict[Key, int]
+
+    def locate(self, key: Key) -> tuple[Key, int | None]:
+        """The steps of `key` that the file has, and the line of the last."""
+        found: Key = ()
+        for step in key:
+            if (*found, step) in self.lines:  # validation adds steps of its own, such as a variant
+                found = (*found, step)
+        return found, self.lines.get(found)
+
+
+def parse(text: str, name: str) -> Document:
+    """The mapping in `text`. `name` is how messages refer to it."""
+    lines: dict[Key, int] = {}
+
+    def refuse(line: int, cause: str) -> RoadproofError:
+        return RoadproofError(f"{name}, line {line + 1}: {cause}")
+
+    def plain(node: yaml.Node, key: Key) -> Any:
+        if len(key) > MAX_DEPTH or len(lines) > MAX_VALUES:
+            limits = f"{MAX_DEPTH} levels and {MAX_VALUES:,} values"
+            raise refuse(node.start_mark.line, f"a study file is limited to {limits}.")
+        if isinstance(node, yaml.ScalarNode):
+            return None if node.tag == f"{_YAML}null" else node.value
+        if isinstance(node, yaml.SequenceNode):
+            lines.update({(*key, i): v.start_mark.line + 1 for i, v in enumerate(node.value)})
+            return [plain(value, (*key, i)) for i, value in enumerate(node.value)]
+        merged, own = {}, {}
+        for name_node, value in node.value:
+            line, step = name_node.start_mark.line, name_node.value
+            if not isinstance(step, str):
+                raise refuse(line, "a key must be a plain name.")
+            if step in own:
+                raise refuse(line, f"{step} is given twice, first on line {lines[(*key, step)]}.")
+            lines[(*key, step)] = line + 1
+            content = plain(value, (*key, step))
+            if name_node.tag == f"{_YAML}merge" and isinstance(content, dict):
+                merged = content
+            else:
+                own[step] = content
+        return merged | own
+
+    try:
+        root = yaml.compose(text, Loader=yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line if error.problem_mark else 0
+        raise refuse(line, f"this is not valid YAML: {error.problem}.") from None
+    except (yaml.YAMLError, RecursionError):
+        raise RoadproofError(f"{name} is not YAML text, or is nested too deeply.") from None
+    if not isinstance(root, yaml.MappingNode):
+        raise refuse(0, "a study file is a mapping of keys such as `source` and `target`.")
+    return Document(name, plain(root, ()), lines)

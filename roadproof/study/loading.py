@@ -1,0 +1,126 @@
+"""Reading a study file: its preset merged in, validated, with errors at their key and line."""
+
+from pathlib import Path
+from typing import Any
+
+import chardet
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from roadproof.errors import RoadproofError
+from roadproof.study.consistency import Problem, problems, suggestion
+from roadproof.study.document import Document, parse
+from roadproof.study.schema import Study
+
+PRESETS = Path(__file__).parent / "presets"
+MAX_BYTES = 2**20
+
+# These describe one whole, so a study's own value replaces the preset's and is not mixed with it.
+_REPLACED = ("features", "classes", "decision", "abstain")
+
+
+def preset_names() -> list[str]:
+    """The presets that ship with Roadproof."""
+    return sorted(path.stem for path in PRESETS.glob("*.yaml"))
+
+
+def read_preset(name: str) -> Document:
+    """A preset: a study file without files."""
+    if name not in preset_names():
+        raise RoadproofError(f"There is no preset {name!r}. Use one of {', '.join(preset_names())}.")
+    return parse((PRESETS / f"{name}.yaml").read_text(encoding="utf-8"), f"preset {name}")
+
+
+def load_study(path: Path) -> Study:
+    """The study in this file."""
+    name = f"{path.parent.name}/{path.name}"
+    if path.stat().st_size > MAX_BYTES:
+        raise RoadproofError(f"{name} is larger than the limit of {MAX_BYTES:,} bytes.")
+    content = path.read_bytes()
+    encoding = chardet.detect(content)["encoding"] or "utf-8"
+    return parse_study(content.decode(encoding, errors="replace"), name)
+
+
+def parse_study(text: str, name: str = "study") -> Study:
+    """The study in this YAML text. One error lists every problem found."""
+    document = parse(text, name)
+    base: dict[str, Any] = {}
+    if (preset := document.data.get("preset")) is not None:
+        try:
+            base = read_preset(str(preset)).data
+        except RoadproofError as error:
+            raise _refusal(document, [Problem(("preset",), str(error))]) from None
+    try:
+        study = Study.model_validate(_merged(base, document.data)).completed()
+    except ValidationError as error:
+        raise _refusal(document, [_problem(details) for details in error.errors()]) from None
+    if found := problems(study):
+        raise _refusal(document, found)
+    return study
+
+
+def json_schema() -> dict[str, Any]:
+    """The schema for editors. It requires no key, since a preset may supply any of them."""
+    schema = Study.model_json_schema()
+    column = schema["$defs"]["Column"]
+    schema["$defs"]["Column"] = {"anyOf": [{"enum": column["properties"]["type"]["enum"]}, column]}
+    schema["properties"]["preset"]["anyOf"] = [{"enum": preset_names()}]
+    schema["properties"]["split"]["anyOf"] = schema["properties"]["split"].pop("oneOf")
+    for section in (schema, *schema["$defs"].values()):
+        section.pop("required", None)
+    for name in ("columns", "experiments"):
+        mapping = schema["properties"][name]
+        entry = mapping.get("additionalProperties") or mapping.pop("patternProperties").popitem()[1]
+        mapping["additionalProperties"] = {"anyOf": [entry, {"type": "null"}]}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+def _merged(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in own.items():
+        inherited = base.get(key)
+        if value is None:
+            merged.pop(key, None)
+        elif isinstance(value, dict):
+            mixes = isinstance(inherited, dict) and _mixes(key, inherited, value)
+            if isinstance(inherited, str) and key != "target":  # `NAME: number`, now extended
+                inherited, mixes = {"type": inherited}, True
+            merged[key] = _merged(inherited if mixes and inherited else {}, value)
+        elif isinstance(inherited, dict) and "type" in inherited and isinstance(value, str):
+            merged[key] = inherited | {"type": value}
+        else:
+            merged[key] = value
+    return merged
+
+
+def _mixes(key: str, inherited: dict[str, Any], own: dict[str, Any]) -> bool:
+    if key == "split":
+        return own.get("strategy", inherited.get("strategy")) == inherited.get("strategy")
+    if key == "target":
+        return not {"column", "sql"} & set(own)
+    return key not in _REPLACED
+
+
+def _problem(error: ErrorDetails) -> Problem:
+    key, kind = error["loc"], error["type"]
+    if kind == "extra_forbidden":
+        sections = [Study.model_json_schema(), *Study.model_json_schema()["$defs"].values()]
+        known = {name for section in sections for name in section.get("properties", ())}
+        return Problem(key, f"is not a key here.{suggestion(str(key[-1]), known - {key[-1]})}")
+    if kind == "missing":
+        return Problem(key[:-1], f"the key `{key[-1]}` is missing")
+    if kind.startswith("union_tag"):
+        return Problem(key, "`strategy` must be share, count, dates, groups or none")
+    cause = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    given = error["input"]
+    return Problem(key, f"{cause}, not {given!r}" if isinstance(given, str) else cause)
+
+
+def _refusal(document: Document, found: list[Problem]) -> RoadproofError:
+    messages = []
+    for problem in found:
+        _, line = document.locate(problem.key)
+        place = f"{document.name}, line {line or 1}"
+        key = ".".join(step for step in problem.key if isinstance(step, str) and step != "all")
+        messages.append(f"{place}: {key}: {problem.cause}" if key else f"{place}: {problem.cause}")
+    return RoadproofError("\n".join(dict.fromkeys(messages)))

@@ -1,0 +1,169 @@
+"""The keys of a study file. `consistency` checks how they refer to one another."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+
+from roadproof.models.settings import Modelling
+from roadproof.study.columns import Column, ColumnType, Source
+from roadproof.study.expressions import references
+from roadproof.study.section import Code, Section
+from roadproof.study.splits import ShareSplit, Split, group_of
+
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,59}$"
+RESERVED = ("record_id", "label", "part", "source_file", "source_line", "unreadable")
+
+Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
+Codes = Annotated[
+    list[Code],
+    BeforeValidator(
+        lambda value: [value] if isinstance(value, str) else value,
+        json_schema_input_type=Code | list[Code],
+    ),
+]
+
+
+def _each_its_own_class(value: Any) -> Any:
+    return {str(code): [code] for code in value} if isinstance(value, list) else value
+
+
+def _one_block(value: Any) -> Any:
+    return {"all": value} if isinstance(value, list) else value
+
+
+class Target(Section):
+    """What is predicted. `target: COLUMN` is short for it."""
+
+    column: Code | None = None
+    """The column that holds the outcome."""
+    sql: str | None = None
+    """A row-wise SQL expression that gives the outcome, in place of a column."""
+    classes: Annotated[
+        dict[Code, Codes],
+        BeforeValidator(_each_its_own_class, json_schema_input_type=list[Code] | dict[Code, Codes]),
+    ] = {}
+    """Each class with the values that mean it, or a list of values. A record with any other value
+    is unlabelled. Default: every value among the development records."""
+    focus: Code | None = None
+    """The class that matters most. Default: the rarest."""
+
+    @model_validator(mode="after")
+    def _is_well_defined(self) -> Self:
+        if (self.column is None) == (self.sql is None):
+            raise ValueError("give either `column` or `sql`")
+        if len(self.classes) == 1:
+            raise ValueError("`classes` needs at least two classes")
+        values = [v.strip().lower() for values in self.classes.values() for v in set(values)]
+        if repeated := sorted({value for value in values if values.count(value) > 1}):
+            raise ValueError(f"the value {repeated[0]!r} is given twice under `classes`")
+        if self.classes and self.focus is not None and self.focus not in self.classes:
+            raise ValueError(f"focus {self.focus!r} is not one of {', '.join(self.classes)}")
+        return self
+
+
+class Experiment(Section):
+    """One question asked of the study's development records."""
+
+    description: str | None = None
+    filter: str | None = None
+    """A row-wise SQL condition that narrows the records, after the split."""
+    features: Annotated[
+        dict[Code, list[Code]],
+        BeforeValidator(_one_block, json_schema_input_type=list[Code] | dict[Code, list[Code]]),
+    ]
+    """The model's input columns: a list, or named blocks of them."""
+    max_blanks: int | None = Field(default=None, ge=0)
+    """Keep only records with at most this many blank features."""
+    models: Modelling = Modelling()
+
+    def fields(self) -> list[str]:
+        """Every feature, in order."""
+        return [name for block in self.features.values() for name in block]
+
+
+class Study(Section):
+    """A Roadproof study: `studies/<name>.yaml`."""
+
+    kind: Literal["table"] = "table"
+    preset: str | None = None
+    """A preset to start from. Keys given here override its keys, and `null` removes one."""
+    description: str | None = None
+    licence: str | None = None
+    """The data's licence and credit, carried into every export."""
+    seed: int = 0
+    """The one seed from which the split and every other random step derive."""
+    source: Source
+    columns: dict[Code, Column] = {}
+    """Columns that are not declared are kept as text."""
+    id: Codes = []
+    """The column, or columns, that identify a record. Default: the row's own values."""
+    date: Code | None = None
+    """The column that says when the crash happened."""
+    feed: Code | None = None
+    """The column that says which feed or agency reported the record."""
+    cluster: Code | None = None
+    """What intervals resample: a column, or `record_id` for single records. Default: the split's
+    group, else the day, else records."""
+    target: Annotated[
+        Target,
+        BeforeValidator(
+            lambda value: {"column": value} if isinstance(value, str) else value,
+            json_schema_input_type=str | Target,
+        ),
+    ]
+    population: str | None = None
+    """A row-wise SQL condition, applied before the split. Other records are `excluded`."""
+    split: Split = ShareSplit(strategy="share")
+    accepted_leaks: dict[Code, Annotated[str, StringConstraints(min_length=10)]] = {}
+    """Features that the leak audit blocks, each with the reason for using it all the same."""
+    experiments: dict[Name, Experiment] = Field(min_length=1)
+
+    def completed(self) -> Self:
+        """The study with the columns that its keys imply declared too.
+
+        An id or target column that bears one of Roadproof's own names, such as `label`, is
+        renamed with the suffix `_source`.
+        """
+        columns, renamed = dict(self.columns), {}
+        implied: list[tuple[str | None, ColumnType]] = [
+            *((name, "text") for name in self.id),
+            (self.target.column, "category"),
+            (self.date, "datetime"),
+            (self.feed, "category"),
+            (group_of(self.split), "category"),
+            (None if self.cluster == "record_id" else self.cluster, "category"),
+        ]
+        for name, kind in implied:
+            if name is not None and name.lower() not in map(str.lower, columns):
+                columns[name] = Column(type=kind)
+        for name in {*self.id, self.target.column} & set(columns):
+            if name is not None and name.lower() in RESERVED:
+                column = columns.pop(name)
+                renamed[name] = f"{name}_source"
+                columns[renamed[name]] = column.model_copy(
+                    update={"aliases": [name, *column.aliases]}
+                )
+        outcome = self.target.column and renamed.get(self.target.column, self.target.column)
+        return self.model_copy(
+            update={
+                "columns": columns,
+                "id": [renamed.get(name, name) for name in self.id],
+                "target": self.target.model_copy(update={"column": outcome}),
+            }
+        )
+
+    def target_columns(self) -> list[str]:
+        """Every column that the label is derived from."""
+        direct = references(self.target.sql) if self.target.sql else [str(self.target.column)]
+        return ancestry(direct, self.columns)
+
+
+def ancestry(names: Iterable[str], columns: Mapping[str, Column]) -> list[str]:
+    """These columns and all that they are derived from, under their declared names."""
+    wanted = {name.lower() for name in names}
+    # A column is derived only from columns read from the files or derived above it.
+    for name, column in reversed(list(columns.items())):
+        if name.lower() in wanted and column.sql:
+            wanted |= references(column.sql)
+    return [name for name in columns if name.lower() in wanted]

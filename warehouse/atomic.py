@@ -1,0 +1,37 @@
+"""Writing files so that a kill or a power cut leaves the old content or the new, never a part."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def commit(finished: Path, path: Path) -> None:
+    """Flush a finished file to disk, then give it its name."""
+    with finished.open("rb+") as stream:
+        os.fsync(stream.fileno())
+    finished.replace(path)
+    if os.name == "posix":  # elsewhere a folder cannot be opened, and need not be
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary name beside `path`, committed if the block succeeds. The caller holds a lock."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        yield partial
+        commit(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write(path: Path, content: bytes) -> None:
+    """Replace the file's content."""
+    with replacing(path) as partial:
+        partial.write_bytes(content)

@@ -1,0 +1,97 @@
+"""The code that a function runs: the source of every module it imports, and library versions."""
+
+import ast
+import sys
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from roadproof import digests
+
+ROOT = Path(__file__).parent.parent
+PACKAGES = ("assets", "resources", "warehouse", "roadproof")
+
+
+def of_function(module: str, function: str) -> set[str]:
+    """Names of all the modules that a top-level function can reach.
+
+    Imports inside other functions of its own module count only if it refers to those functions.
+    """
+    path = _path(module)
+    if path is None:
+        return {module}
+    body = _tree(path).body
+    functions = {node.name: node for node in body if isinstance(node, ast.FunctionDef)}
+    reached = [node for node in body if not isinstance(node, ast.FunctionDef)]
+    reached.append(functions.pop(function))
+    for node in reached:  # grows as it is read
+        names = {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
+        reached += [functions.pop(name) for name in names & set(functions)]
+    return {module} | closure(name for node in reached for name in _imports(node))
+
+
+def closure(modules: Iterable[str]) -> set[str]:
+    """These modules and all that they import, at the top or inside functions."""
+    found, waiting = set(), list(modules)
+    while waiting:
+        if (module := waiting.pop()) not in found:
+            found.add(module)
+            waiting += _direct_imports(module)
+    return found
+
+
+def digest(modules: Iterable[str]) -> str:
+    """One hash of these modules: their source if they are ours, else their library's version."""
+    return digests.of_data({module: _version(module) for module in sorted(modules)})
+
+
+def _path(module: str) -> Path | None:
+    if module.partition(".")[0] not in PACKAGES:
+        return None
+    base = ROOT.joinpath(*module.split("."))
+    return next((p for p in (base.with_suffix(".py"), base / "__init__.py") if p.is_file()), None)
+
+
+@cache
+def _tree(path: Path) -> ast.Module:
+    return ast.parse(path.read_bytes())
+
+
+@cache
+def _direct_imports(module: str) -> tuple[str, ...]:
+    path = _path(module)
+    return tuple(_imports(_tree(path))) if path else ()
+
+
+def _imports(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+        for name in (prefix + alias.name for alias in node.names):
+            library = name.partition(".")[0]
+            if library in PACKAGES:
+                yield name if _path(name) else name.rpartition(".")[0]
+            elif library not in sys.stdlib_module_names:
+                yield library
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):  # most nodes are expressions, which hold no import
+            yield from _imports(child)
+
+
+@cache
+def _version(module: str) -> str:
+    path = _path(module)
+    if path is None:
+        return _library_version(module)
+    source = path.read_bytes()
+    queries = [sql for sql in sorted(path.parent.glob("*.sql")) if sql.name.encode() in source]
+    return digests.of_bytes(b"".join([source, *(sql.read_bytes() for sql in queries)]))
+
+
+def _library_version(library: str) -> str:
+    # metadata.packages_distributions() would find these names, but takes a second on every build.
+    others = {"sklearn": "scikit-learn", "yaml": "PyYAML", "xgboost": "xgboost-cpu"}
+    for distribution in (library, others.get(library, library)):
+        for found in metadata.distributions(name=distribution):
+            return found.version
+    return "absent"

@@ -1,0 +1,136 @@
+"""A study's ledger: an append-only chain of events that no rebuild or clean-up touches.
+
+Each entry is a JSON file, named by its number, that holds the hash of the one before. The files
+that it refers to are stored under their own hashes.
+"""
+
+import getpass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from pydantic import BaseModel, ValidationError
+
+from roadproof import digests
+from roadproof.errors import RoadproofError
+from warehouse import atomic
+from warehouse.home import Home
+
+FORMAT = 1
+
+
+class Entry(BaseModel, frozen=True):
+    """One event."""
+
+    format: int = FORMAT
+    number: int
+    event: str
+    at: datetime
+    by: str
+    facts: dict[str, Any]
+    files: dict[str, str]
+    """The hash of each attached file, by name."""
+    previous: str | None
+    digest: str = ""
+
+    def computed_digest(self) -> str:
+        """The hash of everything else in the entry."""
+        return digests.of_data(self.model_dump(mode="json", exclude={"digest"}))
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """The ledger of one study."""
+
+    home: Home
+    study: str
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold this to append. It covers the whole home, since studies can share records."""
+        self.home.state.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.home.state / ".lock", is_singleton=True):
+            yield
+
+    def entries(self, *events: str) -> list[Entry]:
+        """The entries of these kinds, or all. A damaged ledger is refused, never read in part."""
+        head = self._folder / "head"
+        # Read before the entries: a writer adds its entry first, so they cannot fall short of it.
+        expected = head.read_text().strip() if head.exists() else "0"
+        chain: list[Entry] = []
+        for path in sorted((self._folder / "ledger").glob("[0-9]*.json")):
+            try:
+                entry = Entry.model_validate_json(path.read_bytes())
+            except ValidationError:
+                raise self._damaged(path, "is not a ledger entry") from None
+            if entry.format > FORMAT:
+                raise RoadproofError(f"{path} was written by a newer Roadproof. Upgrade to read it.")
+            if entry.digest != entry.computed_digest():
+                raise self._damaged(path, "was changed after it was written")
+            if entry.previous != (chain[-1].digest if chain else None):
+                raise self._damaged(path, "does not follow the entry before it")
+            chain.append(entry)
+        if not expected.isdecimal() or len(chain) < int(expected):
+            raise self._damaged(head, "counts entries that the ledger no longer has")
+        return [entry for entry in chain if not events or entry.event in events]
+
+    def head(self, *events: str) -> str | None:
+        """The hash of the last entry of these kinds, which stands for all before it."""
+        return next((entry.digest for entry in reversed(self.entries(*events))), None)
+
+    def append(
+        self, event: str, facts: Mapping[str, Any], files: Mapping[str, bytes] | None = None
+    ) -> Entry:
+        """Add an entry. Its files are on disk before it is."""
+        with self.locked():
+            chain = self.entries()
+            hashes = {name: digests.of_bytes(content) for name, content in (files or {}).items()}
+            for name, content in (files or {}).items():
+                atomic.write(self._folder / "files" / hashes[name], content)
+            entry = Entry(
+                number=len(chain) + 1,
+                event=event,
+                at=datetime.now(UTC).replace(microsecond=0),
+                by=_user(),
+                facts=dict(facts),
+                files=hashes,
+                previous=chain[-1].digest if chain else None,
+            )
+            entry = entry.model_copy(update={"digest": entry.computed_digest()})
+            path = self._folder / "ledger" / f"{entry.number:08}.json"
+            atomic.write(path, entry.model_dump_json(indent=1).encode())
+            atomic.write(self._folder / "head", str(entry.number).encode())
+            return Entry.model_validate_json(path.read_bytes())
+
+    def file(self, entry: Entry, name: str) -> Path:
+        """An attached file, checked against its hash."""
+        path = self._folder / "files" / entry.files[name]
+        if not path.exists() or digests.of_bytes(path.read_bytes()) != entry.files[name]:
+            raise self._damaged(path, f"({name} of entry {entry.number}) is missing or changed")
+        return path
+
+    def others(self) -> list["Ledger"]:
+        """The ledgers of the home's other studies, whether or not their study files remain."""
+        names = sorted(path.parent.name for path in self.home.state.glob("*/ledger"))
+        return [Ledger(self.home, name) for name in names if name != self.study]
+
+    @property
+    def _folder(self) -> Path:
+        return self.home.state / self.study
+
+    def _damaged(self, path: Path, cause: str) -> RoadproofError:
+        return RoadproofError(
+            f"The ledger of {self.study} is damaged: {path.relative_to(self.home.root)} {cause}. "
+            f"The holdout stays shut. Restore state/{self.study} from a backup."
+        )
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "unknown"

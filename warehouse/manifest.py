@@ -1,0 +1,63 @@
+"""What a stored result says about itself. It lives inside the file, so the two never disagree."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import duckdb
+from pydantic import BaseModel, ValidationError
+
+from roadproof.findings import Finding
+from roadproof.sql import Connection, connect, identifier, literal
+
+PREVIEW_ROWS = 12
+
+
+class TableSummary(BaseModel, frozen=True):
+    """A table's shape, and its first rows as text unless it is sealed."""
+
+    name: str
+    rows: int
+    columns: dict[str, str]
+    preview: list[list[str | None]]
+
+
+class Manifest(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="base64"):
+    """How a result was made, and what it holds."""
+
+    recipe: str
+    parents: dict[str, str]
+    """The content hash of each parent that it read."""
+    watched: str
+    content: str
+    tables: list[TableSummary]
+    findings: list[Finding]
+    plots: dict[str, bytes]
+    notes: dict[str, str]
+
+    def store(self, con: Connection) -> None:
+        """Write it into the current database, as a macro, which no listing of tables shows."""
+        con.execute(f"CREATE MACRO manifest() AS {literal(self.model_dump_json())}")
+
+
+def attached_manifest(con: Connection, database: str) -> Manifest:
+    """The manifest of an attached result."""
+    query = f"SELECT {identifier(database)}.main.manifest()"
+    return Manifest.model_validate_json(con.execute(query).fetchall()[0][0])
+
+
+def read_manifest(path: Path) -> Manifest | None:
+    """The manifest of a stored result. None if it is missing or damaged, so it is built again."""
+    if not path.exists():
+        return None
+    status = path.stat()
+    return _read(path, status.st_ino, status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(maxsize=512)
+def _read(path: Path, *version: int) -> Manifest | None:
+    try:
+        with connect() as con:
+            con.execute(f"ATTACH {literal(path)} AS stored (READ_ONLY)")
+            return attached_manifest(con, "stored")
+    except (duckdb.Error, ValidationError):
+        return None

@@ -1,0 +1,68 @@
+"""A step: one asset's work, described without Dagster."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Literal, get_args
+
+from roadproof import digests
+from roadproof.errors import RoadproofError
+from warehouse import code
+from warehouse.ledger import Ledger
+
+Stage = Literal["records", "audits", "bounds", "model", "exports", "holdout", "publishing"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+
+Access = Literal["open", "reads_sealed", "sealed"]
+
+
+class Blocked(RoadproofError):
+    """The step will not run because of a finding. What was found is published all the same."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """An asset check. It holds unless the step reports a finding with this code."""
+
+    name: str
+    code: str
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """What to run, and on what."""
+
+    name: str
+    """Its path within the study, such as `records` or `main/model`."""
+    stage: Stage
+    description: str
+    run: partial[None]
+    """A top-level function of a `Work`, with its settings as keywords. It is given nothing else of
+    the study, so the fingerprint cannot miss a setting."""
+    parents: Mapping[str, "Step"] = field(default_factory=dict)
+    """Each is attached read-only, as a database named by its key."""
+    access: Access = "open"
+    """Whether it reads sealed rows, or stores them too. Only the vault runs such steps."""
+    watches: Callable[[Ledger], object] | None = None
+    """Reads what the result depends on outside its parents: source files, or the ledger."""
+    appends: bool = False
+    """Whether it adds to the ledger that it watches, which is then no reason to run it again."""
+    partial_parents: bool = False
+    """Whether it runs on whichever of its parents are up to date, rather than needing them all."""
+    modules: tuple[str, ...] = ()
+    """Modules that it imports by name at run time."""
+    deliver: Callable[[Path, Path], None] | None = None
+    """Copies the stored result into the study's results folder, on every build."""
+    claims: tuple[Claim, ...] = ()
+    kinds: tuple[str, ...] = ("duckdb",)
+    lineage: Mapping[str, Mapping[str, list[str]]] = field(default_factory=dict)
+    """For columns of its first table, the columns of each parent that they come from."""
+
+    @cached_property
+    def recipe(self) -> str:
+        """The hash of its settings, its code and the libraries under that."""
+        function = self.run.func
+        modules = code.of_function(function.__module__, function.__name__)
+        modules |= code.closure(self.modules)
+        return digests.of_data([function.__name__, self.run.keywords, code.digest(modules)])

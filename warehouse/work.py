@@ -1,0 +1,98 @@
+"""What a running step holds: its parents to read, and a new database to write."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import pyarrow as pa
+
+from roadproof import digests
+from roadproof.findings import Finding
+from roadproof.plots import png
+from roadproof.sql import Connection, identifier, literal
+from roadproof.tables import table_of
+from warehouse.ledger import Ledger
+from warehouse.manifest import PREVIEW_ROWS, TableSummary
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Row = TypeVar("Row")
+
+# A change in timings alone is no reason to rebuild what follows.
+_TIMING = "seconds"
+
+
+@dataclass
+class Work:
+    """Tables written to the schema `main` are published. Those in `kept` are for children only."""
+
+    con: Connection
+    ledger: Ledger
+    parents: list[str]
+    """The names of the attached parents."""
+    scratch: Path
+    """An empty folder, removed afterwards."""
+    checkpoint: Path
+    """A folder that survives a kill, for as long as the step's inputs stay the same."""
+    progress: Callable[[str], None]
+    findings: list[Finding] = field(default_factory=list)
+    plots: dict[str, bytes] = field(default_factory=dict)
+    notes: dict[str, str] = field(default_factory=dict)
+    """Short statements to show beside the result."""
+
+    def write(self, name: str, table: pa.Table, **constants: str) -> None:
+        """Store a table, after columns that hold one value throughout, such as `experiment`."""
+        leading = "".join(f"{literal(v)} AS {identifier(k)}, " for k, v in constants.items())
+        self.con.register("written", table)
+        self.con.execute(f"CREATE TABLE {name} AS SELECT {leading}* FROM written")
+        self.con.unregister("written")
+
+    def read(self, query: str) -> pa.Table:
+        """The result of a query."""
+        return self.con.execute(query).to_arrow_table()
+
+    def rows(self, kind: type[Row], table: str) -> list[Row]:
+        """A table that was written from these dataclasses."""
+        return [kind(**row) for row in self.read(f"FROM {table}").to_pylist()]
+
+    def keep_files(self, files: Mapping[str, bytes]) -> None:
+        """Store files, such as a model's, for children to read."""
+        content = pa.array(files.values(), pa.large_binary())
+        self.write("kept.files", pa.table({"name": pa.array(files, pa.string()), "content": content}))
+
+    def files(self, parent: str) -> dict[str, bytes]:
+        """The files that a parent kept."""
+        return dict(self.con.execute(f"FROM {identifier(parent)}.kept.files").fetchall())
+
+    def report(self, findings: Iterable[Finding], **constants: str) -> None:
+        """Store the table `findings`, from which the step's checks are answered."""
+        self.findings = list(findings)
+        self.write("findings", table_of(Finding, self.findings), **constants)
+
+    def plot(self, name: str, figure: "Figure") -> None:
+        """Store a plot to show beside the result."""
+        self.plots[name] = png(figure)
+
+    def summarise(self, sealed: bool) -> tuple[list[TableSummary], str]:
+        """What was written, in order, and the hash of it all."""
+        summaries, hashes = [], []
+        for schema, name in self.con.execute(
+            """SELECT schema_name, table_name FROM duckdb_tables()
+            WHERE database_name = current_database() ORDER BY table_oid"""
+        ).fetchall():
+            table = f"{schema}.{identifier(name)}"
+            columns = {row[0]: row[1] for row in self.con.execute(f"DESCRIBE {table}").fetchall()}
+            hashed = ", ".join(identifier(c) for c in columns if c != _TIMING or name != "trials")
+            [(rows, total)] = self.con.execute(
+                f"SELECT count(*), sum(hash(hash({hashed}, 0))) FROM {table}"
+            ).fetchall()
+            hashes.append([table, columns, rows, str(total)])
+            if table != 'kept."files"':
+                shown = f"SELECT COLUMNS(*)::VARCHAR FROM {table} LIMIT {0 if sealed else PREVIEW_ROWS}"
+                preview = self.con.execute(shown).fetchall()
+                summaries.append(
+                    TableSummary(name=name, rows=rows, columns=columns, preview=preview)
+                )
+        return summaries, digests.of_data(hashes)
