@@ -31,8 +31,8 @@ def draw_counts(seeds: NDArray[np.uint64], clusters: int) -> Counts:
                 drawn[draw] = ((bits >> np.uint64(28)) * np.uint64(clusters)) >> np.uint64(36)
             tally = tallies[lane]
             tally[:] = 0
-            for cluster in drawn:
-                tally[cluster] += 1
+            for chosen in drawn:
+                tally[chosen] += 1
         for cluster in range(clusters):
             for lane in range(width):
                 counts[cluster, first + lane] = tallies[lane, cluster]
@@ -112,6 +112,15 @@ def ranking_areas(
     misranked, precision = np.zeros(lanes), np.zeros(lanes)
     for run in range(0, len(starts) - 2, 3):
         _add_run(false, counts, cluster, weight, starts[run], starts[run + 1])
+        if starts[run + 3] - starts[run + 1] == 1:  # no tie, as with most continuous scores
+            times, added = np.uintp(cluster[starts[run + 2]]), weight[starts[run + 2]]
+            for lane in range(lanes):
+                gained = added * counts[times, lane]
+                hits, misses = true[lane] + gained, false[lane]
+                misranked[lane] += gained * misses
+                precision[lane] += gained * (hits / (hits + misses + 1e-300))
+                true[lane] = hits
+            continue
         _add_run(tied, counts, cluster, weight, starts[run + 1], starts[run + 2])
         _add_run(found, counts, cluster, weight, starts[run + 2], starts[run + 3])
         for lane in range(lanes):

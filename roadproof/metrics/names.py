@@ -17,5 +17,6 @@ Metric = Literal[
 ]
 
 METRICS: tuple[Metric, ...] = get_args(Metric)
-LOWER_IS_BETTER: frozenset[Metric] = frozenset({"log_loss", "brier", "ece", "ece_equal_mass"})
 RANKING: frozenset[Metric] = frozenset({"roc_auc", "average_precision"})
+CALIBRATION: frozenset[Metric] = frozenset({"ece", "ece_equal_mass"})
+LOWER_IS_BETTER: frozenset[Metric] = frozenset({"log_loss", "brier", *CALIBRATION})

@@ -72,6 +72,7 @@ def plot_scores(rows: Sequence[tuple[str, "Score"]]) -> "Figure":
         axis.set_yticks(range(len(names)), names if axis is axes[0] else [""] * len(names))
         axis.set_ylim(len(names) - 0.5, -0.7)
         axis.margins(x=0.08)
+        axis.locator_params(axis="x", nbins=6)
     return drawn
 
 

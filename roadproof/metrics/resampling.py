@@ -6,6 +6,7 @@ vector of counts, and the sample itself is the vector of ones.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -62,7 +63,7 @@ class Clusters:
         return np.ones((self.count, 1), np.uint8)
 
     def draw(self, resamples: int, seed: int) -> Iterator[Counts]:
-        """The resamples, in blocks of bounded size. Each depends on the seed and its number alone."""
+        """The resamples, in blocks of bounded size, which have no effect on what is drawn."""
         generator = np.random.default_rng(derive_seed(seed, "cluster resamples"))
         seeds = generator.integers(2**64, size=resamples, dtype=np.uint64)
         width = int(np.clip(_BLOCK_BYTES // self.count // 32 * 32, 32, _WIDEST_BLOCK))
@@ -84,16 +85,16 @@ class Scorer:
 
     def __call__(self, counts: Counts) -> Floats:
         """Values by (metric, resample); NaN where a metric is undefined."""
-        block: dict[str, Floats] = {}
-
-        def totals(name: str) -> Floats:
-            if name not in self._prepared:
-                self._prepared[name] = self._prepare(name)
-            if name not in block:
-                block[name] = self._prepared[name](counts)
-            return block[name]
-
+        totals = cache(lambda name: self._totals(name, counts))
         return np.array([self._value(metric, totals) for metric in self._metrics])
+
+    def gap_shifts(self, metric: Metric, counts: Counts) -> Floats:
+        """How far each resample's calibration gaps lie from the sample's, summed over the bins."""
+        resampled, whole = (
+            ratio(self._totals(metric, drawn), self._totals("weight", drawn))
+            for drawn in (counts, self._clusters.whole_sample())
+        )
+        return np.abs(resampled - whole).sum(axis=0)
 
     def _value(self, metric: Metric, totals: Callable[[str], Floats]) -> Floats:
         if metric in RANKING:
@@ -105,6 +106,11 @@ class Scorer:
             return classes.macro_f1(totals("matrix"), totals(present))
         # A loss has one cell; a calibration error has a signed gap for each bin.
         return ratio(np.abs(totals(metric)).sum(axis=0), totals("weight")[0])
+
+    def _totals(self, name: str, counts: Counts) -> Floats:
+        if name not in self._prepared:
+            self._prepared[name] = self._prepare(name)
+        return self._prepared[name](counts)
 
     def _prepare(self, name: str) -> Totals:
         given = self._given

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from roadproof.errors import RoadproofError
 from roadproof.metrics.inputs import Floats
 from roadproof.metrics.kernels import Counts
-from roadproof.metrics.names import METRICS, Metric
+from roadproof.metrics.names import CALIBRATION, METRICS, Metric
 from roadproof.metrics.predictions import Predictions
 from roadproof.metrics.resampling import Clusters, Scorer
 
@@ -93,7 +93,7 @@ def paired_difference(
     clusters = Clusters.of(groups, len(a.y))
     first, second = Scorer(a, clusters, [metric]), Scorer(b, clusters, [metric])
     (values,) = _resample(lambda counts: first(counts) - second(counts), clusters, resamples, seed)
-    return _summarise(metric, values, None, a, clusters)
+    return _summarise(metric, values, a, clusters)
 
 
 def bootstrap(
@@ -103,10 +103,18 @@ def bootstrap(
         "accuracy": float(given.shares.max()),
         "average_precision": float(given.shares[given.focus]),
     }
-    table = _resample(Scorer(given, clusters, metrics), clusters, resamples, seed)
+    scorer = Scorer(given, clusters, metrics)
+    binned = [metric for metric in metrics if metric in CALIBRATION]
+    table = _resample(
+        lambda counts: np.vstack([scorer(counts), *(scorer.gap_shifts(m, counts) for m in binned)]),
+        clusters,
+        resamples,
+        seed,
+    )
+    shifts = dict(zip(binned, table[len(metrics) :], strict=True))
     return [
-        _summarise(metric, values, baselines.get(metric), given, clusters)
-        for metric, values in zip(metrics, table, strict=True)
+        _summarise(metric, values, given, clusters, baselines.get(metric), shifts.get(metric))
+        for metric, values in zip(metrics, table[: len(metrics)], strict=True)
     ]
 
 
@@ -120,21 +128,29 @@ def _resample(
 
 
 def _summarise(
-    metric: Metric, values: Floats, baseline: float | None, given: Predictions, clusters: Clusters
+    metric: Metric,
+    values: Floats,
+    given: Predictions,
+    clusters: Clusters,
+    baseline: float | None = None,
+    gap_shifts: Floats | None = None,
 ) -> Score:
     value, resampled = float(values[0]), values[1:]
     defined = resampled[~np.isnan(resampled)]
     low = high = math.nan
     if clusters.count > 1 and len(defined):
         low, high = np.quantile(defined, [_TAIL, 1 - _TAIL]).tolist()
-        # Resampling adds noise, which can lift every resampled calibration error above the value.
+        if gap_shifts is not None:
+            # Noise alone makes a calibration error positive, so percentiles would never reach 0.
+            # By the triangle inequality the truth is within the gaps' own error of the value.
+            low = max(value - float(np.nanquantile(gap_shifts[1:], 1 - _TAIL)), 0.0)
         low, high = min(low, value), max(high, value)
     reason = None
     if math.isnan(value):
         amount = "every" if given.shares[given.focus] else "no"
         reason = f"undefined, as {amount} row is in the focus class"
     elif clusters.count < FEWEST_CLUSTERS:
-        reason = f"too few clusters for an interval: {clusters.count}, where {FEWEST_CLUSTERS} are needed"
+        reason = f"too few clusters: {clusters.count}, where an interval needs {FEWEST_CLUSTERS}"
     elif (undefined := len(resampled) - len(defined)) > _TAIL * len(resampled):
         reason = (
             f"undefined in {undefined} of {len(resampled)} resamples, "
