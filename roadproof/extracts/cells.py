@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache, reduce
 from typing import Literal
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from roadproof.extracts.moments import read_dates, read_datetimes, read_times
+from roadproof.extracts.moments import read_dates, read_datetimes, read_iso, read_times
 from roadproof.extracts.numerals import read_integers, read_numbers
 from roadproof.extracts.spelling import SPACE, fold, plain, shape
 from roadproof.study.columns import Column, ColumnType
@@ -25,6 +26,7 @@ _BOOLEANS = dict.fromkeys((*_TRUE, "verdadeiro", "verdadero"), True) | dict.from
 
 # A convention holds when this many times more cells follow it than go against it.
 _MAJORITY = 20
+_PLAIN_TYPES = {"integer": pa.int64(), "number": pa.float64(), "datetime": pa.timestamp("us")}
 _NULL = pa.scalar(None, pa.string())
 
 Points = Literal["certain", "usual", "doubtful"]
@@ -40,6 +42,16 @@ def _code(text: str) -> str:
 def _loose(text: str) -> str:
     """Equal for spellings of one code, with or without leading zeros."""
     return re.sub(r"^0+(?=\d+$)", "", fold(_code(text)))
+
+
+def _without(texts: pa.Array, blanks: list[str]) -> pa.Array:
+    """Null in place of the blanks, without copying the text."""
+    filled = reduce(pc.and_, (pc.not_equal(texts, blank) for blank in blanks))
+    if texts.offset:
+        return pc.if_else(filled, texts, _NULL)
+    return pa.Array.from_buffers(
+        texts.type, len(texts), [filled.buffers()[1], *texts.buffers()[1:]]
+    )
 
 
 def _read_booleans(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
@@ -89,6 +101,8 @@ class Caster:
             same: {same(written): code for written, code in self._codes.items()}
             for same in (fold, _loose)
         }
+        self._category = lru_cache(2**18)(self._read_category)
+        self._is_plain = column.type in _PLAIN_TYPES and not column.missing
         self._fixed: int | None = None
         self._reset()
 
@@ -139,13 +153,17 @@ class Caster:
         nowhere = np.empty(0, np.intp)
         if self.column.type == "text":
             texts = pc.utf8_trim(cells, SPACE)
-            blank = pc.is_in(texts, pa.array(["", *self.column.missing]))
-            return pc.if_else(blank, _NULL, texts), nowhere
+            return _without(texts, ["", *self.column.missing]), nowhere
+        if self._is_plain and (values := self._cast_plain(cells)) is not None:
+            return values, nowhere
         encoded = cells.dictionary_encode()
         texts, rows = pc.utf8_trim(encoded.dictionary, SPACE), encoded.indices
         if self.column.type == "category":
             codes = pa.array([self._category(text) for text in texts.to_pylist()], pa.string())
-            return codes.take(rows), nowhere
+            kept = codes.dictionary_encode()  # DuckDB stores these faster than plain text
+            return pa.DictionaryArray.from_arrays(
+                kept.indices.take(rows), kept.dictionary, safe=False
+            ), nowhere
         texts = self._without_blanks(texts)
         spellings = _Spellings(texts, np.asarray(rows), lines)
         values = self._choose(spellings, *_READERS[self.column.type](texts))
@@ -158,6 +176,25 @@ class Caster:
         self.first_failure = self.first_failure or spellings.first(failed)
         return values.take(rows), np.flatnonzero(failed[spellings.rows])
 
+    def _cast_plain(self, cells: pa.Array) -> pa.Array | None:
+        """The values, if Arrow alone reads every cell and no other convention is in question."""
+        if self._numeric and (self.convention != 0 or not self.evidence[0]):
+            return None
+        texts = _without(cells, [""])
+        try:
+            values = texts.cast(pa.float64()) if self._numeric else read_iso(texts)
+            if self._numeric and not pc.all(pc.less(pc.abs(values), 2.0**53)).as_py():
+                return None
+            values = values.cast(_PLAIN_TYPES[self.column.type])
+        except pa.ArrowInvalid:
+            self._is_plain = False  # a cast that fails is slow, and would fail again
+            return None
+        self.filled += len(values) - values.null_count
+        if self._numeric:
+            self._used.add(0)
+            self.evidence[0] += len(values) - values.null_count
+        return values
+
     def filled_among(self, texts: pa.Array) -> pa.Array:
         """Which texts mean something other than blank."""
         if self.column.type == "category":
@@ -166,7 +203,7 @@ class Caster:
             )
         return self._without_blanks(texts).is_valid()
 
-    def _category(self, text: str) -> str | None:
+    def _read_category(self, text: str) -> str | None:
         if text in self._codes and text not in self.column.missing:
             return self._codes[text]
         if fold(text) in self._blanks or (self._missing and _loose(text) in self._missing):

@@ -24,7 +24,7 @@ from roadproof.extracts.grid import Block, Grid, Misfit, no_header
 from roadproof.extracts.headers import HEAD_ROWS, header_row, key
 from roadproof.study.columns import Source
 
-BLOCK_BYTES = 32 * 2**20
+BLOCK_BYTES = 16 * 2**20
 _DELIMITERS = ",;\t|"
 
 
@@ -39,7 +39,8 @@ def open_text(name: str, path: Path, source: Source, known: Collection[str]) -> 
     if not (source.delimiter or ",").isascii() or source.delimiter in ('"', "\n", "\r"):
         raise RoadproofError(f"{name}: `delimiter` must be an ASCII character such as ; or |.")
     _check_lines(name, start, 1)
-    heads = [_head(name, start, one, known) for one in source.delimiter or _DELIMITERS]
+    present = source.delimiter or [one for one in _DELIMITERS if one.encode() in start] or ","
+    heads = [_head(name, start, one, known) for one in present]
     head = max(filter(None, heads), key=lambda head: head.merit, default=None)
     if head is None:
         raise no_header(name)
@@ -192,7 +193,9 @@ class _Reader:
             return [pa.array([], pa.string()) for _ in names]
         table = pyarrow.csv.read_csv(
             pa.py_buffer(text),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text)),
+            pyarrow.csv.ReadOptions(
+                column_names=names, use_threads=False, block_size=limits.ROW_BYTES
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=self._head.delimiter, newlines_in_values=True, ignore_empty_lines=False
             ),

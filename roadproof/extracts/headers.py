@@ -8,7 +8,7 @@ from roadproof.errors import RoadproofError
 from roadproof.extracts.spelling import fold, tidy
 from roadproof.study.columns import Column
 
-HEAD_ROWS = 200
+HEAD_ROWS = 100
 PROVENANCE = ("source_file", "source_line", "unreadable")
 _RESERVED = (*PROVENANCE, "record_id", "label", "part", "rowid")
 

@@ -4,7 +4,7 @@ from roadproof.errors import RoadproofError
 
 FILE_BYTES = 64 * 2**30
 WORKBOOK_BYTES = 2 * 2**30  # unpacked; a sheet is held in memory
-ROW_BYTES = 4 * 2**20
+ROW_BYTES = 2 * 2**20
 COLUMNS = 4_096
 MEMBERS = 100_000
 EXPANSION = 1_000  # times the packed size; crash tables pack about 5 to 30 times

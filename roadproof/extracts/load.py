@@ -85,7 +85,9 @@ def load(
         "rejects": table_of(Reject, (one for reading in readings for one in reading.rejects)),
         "extracts": table_of(Extract, (reading.summary(named) for reading in readings)),
     }.items():
-        _run(con, f"CREATE OR REPLACE TABLE {table} AS FROM incoming", rows)
+        con.register("incoming", rows)
+        con.execute(f"CREATE OR REPLACE TABLE {table} AS FROM incoming")
+        con.unregister("incoming")
 
 
 def check_rejects(con: Connection, source: Source) -> None:
@@ -112,12 +114,26 @@ def _create(con: Connection, columns: Mapping[str, Column]) -> None:
     )
 
 
-def _run(con: Connection, statement: str, rows: pa.Table) -> None:
-    con.register("incoming", rows)
+def _stream(con: Connection, statement: str, batches: Iterator[pa.RecordBatch]) -> None:
+    """Run a statement over `incoming`, so that DuckDB stores one batch while the next is cast."""
+    failures: list[BaseException] = []
+
+    def watched(first: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+        yield first
+        try:
+            yield from batches
+        except BaseException as failure:  # DuckDB would pass on its text alone
+            failures.append(failure)
+
+    if (first := next(batches, None)) is None:
+        return
+    con.register("incoming", pa.RecordBatchReader.from_batches(first.schema, watched(first)))
     try:
         con.execute(statement)
     finally:
         con.unregister("incoming")
+    if failures:
+        raise failures[0]
 
 
 class _Reading:
@@ -162,14 +178,12 @@ class _Reading:
         )
 
     def _pass(self, con: Connection) -> None:
-        source_file = literal(self._member.name)
-        statement = (
-            f"INSERT INTO extracted BY NAME SELECT *, {source_file} source_file FROM incoming"
+        added = f"{literal(self._member.name)} AS source_file"
+        _stream(
+            con, f"INSERT INTO extracted BY NAME SELECT *, {added} FROM incoming", self._batches()
         )
-        for batch in self._batches():
-            _run(con, statement, batch)
 
-    def _batches(self) -> Iterator[pa.Table]:
+    def _batches(self) -> Iterator[pa.RecordBatch]:
         name = self._member.name
         self.rejects, self._rows, self._skipped = [], 0, self._grid.titles
         for block in records(self._grid):
@@ -180,14 +194,14 @@ class _Reading:
                 self._progress(f"Reading {name}: {self._rows:,} rows")
             yield self._cast(block)
 
-    def _cast(self, block: Block) -> pa.Table:
+    def _cast(self, block: Block) -> pa.RecordBatch:
         values, failures = {}, {}
         for (name, caster), cells in zip(self.casters.items(), block.columns, strict=True):
             values[name], rows = caster.cast(cells, block.lines)
             if len(rows):
                 failures[name] = rows, cells.take(rows)
         unreadable = _unreadable(failures, len(block.lines))
-        return pa.table(values | {"source_line": block.lines, "unreadable": unreadable})
+        return pa.record_batch(values | {"source_line": block.lines, "unreadable": unreadable})
 
 
 def _open(member: Member, source: Source, names: Names) -> Grid:

@@ -37,14 +37,18 @@ _LAST_YEAR = 2068  # where POSIX turns two-digit years back to the 1900s
 Day = datetime.date | None
 
 
+def read_iso(texts: pa.Array) -> pa.Array:
+    """Moments to the microsecond. Raises `ArrowInvalid` unless all are written as ISO 8601."""
+    return texts.cast(pa.timestamp("ns")).cast(pa.timestamp("us"), safe=False)
+
+
 def read_datetimes(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Each text read day first, and month first; null where it cannot be."""
     try:
-        values = texts.cast(pa.timestamp("ns"))
+        values = read_iso(texts)
     except pa.ArrowInvalid:
         pass
     else:
-        values = pc.floor_temporal(values, unit="microsecond").cast(pa.timestamp("us"))
         return values, values
     # Moments rarely repeat, but their days and their clock times do.
     parts = pc.extract_regex(texts, _MOMENT)

@@ -91,7 +91,8 @@ def _try(kind: ColumnType, files: list[pa.Array]) -> _Trial:
     loads = all(2 * caster.failed <= caster.filled for caster in casters)
     fits = loads and filled > 0 and failed <= (1 - _READABLE_SHARE) * filled
     unsettled = any(caster.unsettled for caster in casters)
-    return _Trial(pa.concat_arrays(values).drop_null(), fits, failed, unsettled)
+    joined = pa.concat_arrays([v.dictionary_decode() if kind == "category" else v for v in values])
+    return _Trial(joined.drop_null(), fits, failed, unsettled)
 
 
 def _propose(name: str, files: list[pa.Array]) -> tuple[Column, str | None]:
