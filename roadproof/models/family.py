@@ -9,10 +9,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
+import numpy as np
+
 from roadproof.errors import RoadproofError
 from roadproof.models.features import Design, Matrix
 
 Parameters = dict[str, Any]
+
+_MOST_ROUNDS = 1500
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,9 @@ class Family(ABC):
     """Values for `space`, in its order, that are tried straight after the library's defaults."""
 
     def __init__(self, train: Design, scored: Design | None = None) -> None:
-        self.train, self.scored = train, scored
+        self.train = train
+        # The final fit has no watch, and so scores nothing.
+        self.scored = scored or train
 
     @abstractmethod
     def fit(self, parameters: Parameters, seed: int, watch: Watch | None = None) -> Estimator:
@@ -77,9 +83,9 @@ class Family(ABC):
         keeps its best round. Given none, it runs for `parameters["rounds"]`.
         """
 
-    @staticmethod
+    @classmethod
     @abstractmethod
-    def load(files: Mapping[str, bytes]) -> Estimator:
+    def load(cls, files: Mapping[str, bytes]) -> Estimator:
         """Read what `Estimator.to_files` wrote."""
 
     def ship(self, ranked: Sequence[Parameters], growth: float, seed: int) -> Estimator:
@@ -89,7 +95,7 @@ class Family(ABC):
     @property
     def threads(self) -> int:
         """The CPUs that may be used, but no more than the records can keep busy."""
-        import joblib
+        import joblib  # type: ignore[import-untyped]
 
         asked = os.environ.get("OMP_NUM_THREADS", "")
         allowed = int(asked) if asked.isdecimal() and int(asked) else joblib.cpu_count()
@@ -105,6 +111,18 @@ def family_named(name: str) -> type[Family]:
             f"The model family {name!r} needs the module {error.name!r}. Install it, or leave the "
             "family out of `models.families`."
         ) from error
+
+
+def split_rounds(parameters: Parameters, default: int) -> tuple[Parameters, int]:
+    """A boosting library's own parameters, and the most rounds to run: `default` for trial 1."""
+    tuned = {name: value for name, value in parameters.items() if name != "rounds"}
+    return tuned, parameters.get("rounds", _MOST_ROUNDS if tuned else default)
+
+
+def both_classes(proba: Any) -> Matrix:
+    """One column per class, where a library gives only the second of two."""
+    proba = np.asarray(proba, dtype=np.float64)
+    return np.column_stack([1 - proba, proba]) if proba.ndim == 1 else proba
 
 
 def json_bytes(value: object) -> bytes:

@@ -29,7 +29,6 @@ def prepare(family: str, train: Design, scored: Design | None = None) -> Family:
 
 def attempt(family: Family, parameters: Parameters, seed: int, rival: float = math.inf) -> Outcome:
     """Fit, stopping early on the scored records, so that their scores are a little optimistic."""
-    assert family.scored is not None
     watch = Watch(rival)
     unlimited = {name: value for name, value in parameters.items() if name != "rounds"}
     proba = family.fit(unlimited, seed, watch).predict(family.scored.x).astype(np.float64)

@@ -1,7 +1,7 @@
 """Look-up tables: how many records of each class were seen under each key."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -105,7 +105,7 @@ class Lookup:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(**stored | {"counts": np.array(stored["counts"], dtype=np.int64)})
+        return replace(cls(**stored), counts=np.array(stored["counts"], dtype=np.int64))
 
     @cached_property
     def _positions(self) -> dict[str, int]:

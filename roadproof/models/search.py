@@ -188,7 +188,6 @@ class _Race:
         rounds, end = [], 0
         state: Literal["complete", "pruned"] = "complete"
         for fold in self.folds:
-            assert fold.scored is not None
             start, end = end, end + len(fold.scored.y)
             rival = log_loss(fold.scored.y, search.predictions[start:end]) if search else math.inf
             outcome = attempt(fold, parameters, seed, rival)

@@ -7,12 +7,10 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import lightgbm as lgb
-import numpy as np
 
-from roadproof.models.family import Family, Parameters, Range, Watch
+from roadproof.models.family import Family, Parameters, Range, Watch, both_classes, split_rounds
 from roadproof.models.features import Matrix
 
-_MOST_ROUNDS = 1500
 _MOST_MEMBERS = 8
 _LEAF_BUDGET = 40_000  # what a browser explains within one frame
 
@@ -23,8 +21,7 @@ class Trees:
     threads: int = 0
 
     def predict(self, x: Matrix) -> Matrix:
-        proba = np.asarray(self.booster.predict(x, num_threads=self.threads))
-        return np.column_stack([1 - proba, proba]) if proba.ndim == 1 else proba
+        return both_classes(self.booster.predict(x, num_threads=self.threads))
 
     def to_files(self) -> dict[str, bytes]:
         return {"estimator.txt": average([self.booster]).encode()}
@@ -66,22 +63,18 @@ class LightGBM(Family):
             categorical_feature=self.train.categorical,
             params=self._fixed,
         ).construct()
-        if self.scored is None:
-            return [train]
         return [train, train.create_valid(self.scored.x, self.scored.y, params=self._fixed)]
 
     def fit(self, parameters: Parameters, seed: int, watch: Watch | None = None) -> Trees:
-        tuned = {name: value for name, value in parameters.items() if name != "rounds"}
+        tuned, rounds = split_rounds(parameters, default=100)
         booster = lgb.Booster(self._fixed | tuned | {"seed": seed}, self._binned[0])
         if watch:
             booster.add_valid(self._binned[1], "scored")
-        for _ in range(parameters.get("rounds", _MOST_ROUNDS if tuned else 100)):
+        for _ in range(rounds):
             booster.update()
             if watch and watch.stop(booster.eval_valid()[0][2], patience=20):
-                booster.best_iteration = watch.best_round
                 break
-        else:
-            booster.best_iteration = watch.best_round if watch else 0
+        booster.best_iteration = watch.best_round if watch else 0
         return Trees(booster, self.threads)
 
     def ship(self, ranked: Sequence[Parameters], growth: float, seed: int) -> Trees:
@@ -98,8 +91,8 @@ class LightGBM(Family):
             members.append(self.fit(parameters, seed + index).booster)
         return Trees(lgb.Booster(model_str=average(members)), self.threads)
 
-    @staticmethod
-    def load(files: Mapping[str, bytes]) -> Trees:
+    @classmethod
+    def load(cls, files: Mapping[str, bytes]) -> Trees:
         return Trees(lgb.Booster(model_str=files["estimator.txt"].decode()))
 
 

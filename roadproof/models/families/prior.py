@@ -26,8 +26,8 @@ class Prior(Family):
         counts = np.bincount(self.train.y, minlength=self.train.n_classes)
         return Shares((counts / counts.sum()).tolist())
 
-    @staticmethod
-    def load(files: Mapping[str, bytes]) -> Shares:
+    @classmethod
+    def load(cls, files: Mapping[str, bytes]) -> Shares:
         return Shares(json.loads(files["estimator.json"]))
 
 

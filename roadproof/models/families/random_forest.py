@@ -1,0 +1,81 @@
+"""A random forest, grown by scikit-learn and kept as plain arrays."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numba
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+from sklearn.ensemble import RandomForestClassifier
+
+from roadproof.models.dense import DenseFamily, Encoded
+from roadproof.models.family import Parameters, Range, Watch
+from roadproof.models.features import Matrix
+
+
+@dataclass(frozen=True)
+class Forest:
+    """All trees' nodes, end to end. Children count from their tree's root, and a leaf has -1."""
+
+    roots: NDArray[Any]
+    children: NDArray[Any]
+    feature: NDArray[Any]
+    threshold: NDArray[Any]
+    shares: NDArray[Any]
+
+    def predict(self, x: Matrix) -> Matrix:
+        votes = _votes(x, self.roots, self.children, self.feature, self.threshold, self.shares)
+        # Finitely many trees cannot show that a class is impossible.
+        votes += 0.01
+        return votes / votes.sum(axis=1, keepdims=True)
+
+    def to_files(self) -> dict[str, bytes]:
+        return {"estimator.safetensors": safetensors.numpy.save(vars(self))}
+
+
+@numba.njit(cache=True, boundscheck=True)
+def _votes(
+    x: Matrix, roots: Matrix, children: Matrix, feature: Matrix, threshold: Matrix, shares: Matrix
+) -> Matrix:
+    votes = np.zeros((len(x), shares.shape[1]))
+    for root in roots:
+        for row in range(len(x)):
+            node = root
+            while children[node, 0] >= 0:
+                node = root + children[node, int(x[row, feature[node]] > threshold[node])]
+            votes[row] += shares[node]
+    return votes
+
+
+class RandomForest(DenseFamily):
+    space: ClassVar = {
+        "min_samples_leaf": Range(2, 50),
+        "max_features": Range(0.05, 0.35),
+        "max_samples": Range(0.15, 0.7),
+    }
+    starts: ClassVar = [(8, 0.2, 0.4)]
+
+    def fit(self, parameters: Parameters, seed: int, watch: Watch | None = None) -> Encoded:
+        fitted = RandomForestClassifier(**parameters, random_state=seed, n_jobs=self.threads)
+        trees = [one.tree_ for one in fitted.fit(self.x, self.train.y).estimators_]
+        ends = np.cumsum([tree.node_count for tree in trees])
+        shares = np.zeros((ends[-1], self.train.n_classes), dtype=np.float32)
+        shares[:, fitted.classes_] = np.vstack([tree.value[:, 0] for tree in trees])
+        children = [np.column_stack([tree.children_left, tree.children_right]) for tree in trees]
+        forest = Forest(
+            roots=np.append(0, ends[:-1]),
+            children=np.vstack(children, dtype=np.int32),
+            feature=np.concatenate([tree.feature for tree in trees], dtype=np.int32),
+            threshold=np.concatenate([tree.threshold for tree in trees]),
+            shares=shares,
+        )
+        return Encoded(self.encoders, forest)
+
+    @classmethod
+    def load(cls, files: Mapping[str, bytes]) -> Encoded:
+        return Encoded.load(files, Forest(**safetensors.numpy.load(files["estimator.safetensors"])))
+
+
+FAMILY = RandomForest
