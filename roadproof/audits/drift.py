@@ -71,7 +71,7 @@ def audit_drift(audited: Audited) -> Audit:
         like_for_like = bool(pairs)
         if not pairs and (half := len(months) // 2):
             pairs = [_Pair(months[:half], months[half:])]
-        readings = [read(rows, name) for name in inputs(audited)] if pairs else []
+        readings = [read(rows, name) for name in inputs(audited) if pairs and name != audited.date]
         readings = [one for one in readings if one.kind not in ("dates", "prose")]
         readings += [Reading("label", "codes", "label", len(audited.classes))] if pairs else []
         for reading in readings:
@@ -133,8 +133,8 @@ def _compare(
     place = f"list_position({months}, {month_number(rows.audited)}) - 1"
     tally = rows.tally(commonest(rows, reading, _MOST_VALUES), place, len(months))
     # A year or a month column only restates the date.
-    changes_by_month = np.count_nonzero(tally.counts, axis=0).max() == 1 < len(tally.values)
-    if changes_by_month and None not in tally.values and reading.key != "label":
+    set_by_month = np.count_nonzero(tally.counts, axis=0).max() == 1 < len(tally.values)
+    if set_by_month and None not in tally.values and reading.key != "label":
         return
     for pair in pairs:
         sides = (tally.counts[:, np.isin(months, side)] for side in (pair.earlier, pair.later))

@@ -9,7 +9,7 @@ from itertools import groupby
 import numpy as np
 
 from roadproof.audits import alone, charts
-from roadproof.audits.readings import Reading, inputs, read
+from roadproof.audits.readings import Reading, inputs, read, views
 from roadproof.audits.rows import Rows, position, records
 from roadproof.audits.subject import Audit, Audited
 from roadproof.audits.value_leaks import ValueLeak, value_finding, value_leaks
@@ -46,16 +46,17 @@ def audit_leaks(audited: Audited) -> Audit:
         readings = [read(rows, name) for name in inputs(audited)] if rows.count else []
         leaks = value_leaks(rows, readings)
         scores = list(_column_scores(rows, readings))
-    best = [max(group, key=_sure_skill) for _, group in groupby(scores, key=lambda one: one.column)]
+    best = [max(group, key=_gravity) for _, group in groupby(scores, lambda one: one.column)]
     findings = [value_finding(list(group)) for _, group in groupby(leaks, lambda one: one.column)]
     findings += [finding for score in best if (finding := _column_finding(score, rows.count))]
-    findings.sort(key=lambda finding: finding.severity != "blocking")
     blocked = {finding.subject for finding in findings if finding.severity == "blocking"}
+    findings = [one for one in findings if one.severity == "blocking" or one.subject not in blocked]
+    findings.sort(key=lambda finding: finding.severity != "blocking")
     plot = partial(
         charts.ranking,
         "What each column predicts alone, out of fold",
         "average precision above the base rate (0 is chance, 1 states a class)",
-        [charts.Bar(one.column, max(one.skill, 0), one.column in blocked) for one in best],
+        [charts.Bar(one.column, max(one.skill, 0.0), one.column in blocked) for one in best],
         "blocks as a feature",
     )
     tables = {
@@ -78,7 +79,7 @@ def _column_scores(rows: Rows, readings: Sequence[Reading]) -> Iterator[ColumnSc
     if not outcomes:
         return
     fold = alone.folds(rows)
-    for reading in readings:
+    for reading in (view for one in readings for view in views(rows, one)):
         predictions = alone.predict(rows, reading, list(outcomes.values()), fold)
         for name, one in zip(outcomes, predictions, strict=True):
             if 0 < (base := float(one.outcome.mean())) < 1:
@@ -96,13 +97,16 @@ def _column_scores(rows: Rows, readings: Sequence[Reading]) -> Iterator[ColumnSc
                 )
 
 
-def _sure_skill(score: ColumnScore) -> float:
-    """The skill, or 0 where so few positives could reach it by luck."""
-    return score.skill if score.skill >= 3 / math.sqrt(score.positives) else 0.0
+def _gravity(score: ColumnScore) -> tuple[bool, float]:
+    """Whether the score blocks, and its skill: 0 where so few positives could reach it by luck."""
+    skill = score.skill if score.skill >= 3 / math.sqrt(score.positives) else 0.0
+    lifted = score.average_precision >= _BLOCKING_LIFT_OF_TEXT * score.base_rate
+    telling = score.read_as == "prose" and lifted and skill >= _BLOCKING_SKILL_OF_TEXT
+    return telling or skill >= _BLOCKING_SKILL, skill
 
 
 def _column_finding(score: ColumnScore, population: int) -> Finding | None:
-    skill, column = _sure_skill(score), score.column
+    (blocks, skill), column = _gravity(score), score.column
     scope = f"{score.records:,} records"
     if score.records < population:
         scope = f"a seeded sample of {scope}"
@@ -111,15 +115,12 @@ def _column_finding(score: ColumnScore, population: int) -> Finding | None:
         f"precision of {score.average_precision:.3f}, against a base rate of "
         f"{score.base_rate:.3f} ({scope})."
     )
-    lifted = score.average_precision >= _BLOCKING_LIFT_OF_TEXT * score.base_rate
-    if score.read_as == "prose" and skill >= (
-        _BLOCKING_SKILL_OF_TEXT if lifted else _BLOCKING_SKILL
-    ):
+    if blocks and score.read_as == "prose":
         words = f" Its most telling words: {', '.join(score.words)}." if score.words else ""
         message = f"{column} nearly states the label: {evidence}{words}"
         remedy = f"Derive no feature from {column}: it describes the outcome."
         return Finding("text_leak", "blocking", column, message, remedy)
-    if skill >= _BLOCKING_SKILL:
+    if blocks:
         remedy = (
             f"Leave {column} out of the features or, if it is truly known before the outcome, "
             "accept it with a reason."

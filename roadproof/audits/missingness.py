@@ -20,6 +20,7 @@ _ODDS_RATIO = 1.5
 _WARNING_ODDS_RATIO = 3
 _LEAST_REMOVED = 0.01
 _MOST_CODES = 100
+_LEAST_PLOTTED_RECORDS = 30
 
 Caps = Mapping[str, tuple[Sequence[str], int | None]]
 
@@ -194,6 +195,7 @@ def _plots(
     audited: Audited, shares: Sequence[BlankShare], losses: Sequence[Sequence[CapLoss]]
 ) -> Plots:
     focus = [share for share in shares if share.label == audited.focus]
+    focus = [share for share in focus if min(share.blank, share.filled) >= _LEAST_PLOTTED_RECORDS]
     focus = sorted(focus, key=lambda share: -share.blank)[:15]
     sides = {
         "blank": [(one.blank_in_class, one.blank) for one in focus],

@@ -13,6 +13,7 @@ from roadproof.audits.subject import Audited
 from roadproof.sql import identifier, literal
 
 OTHER = "(other)"
+MOST_CODES = 2_000
 
 # A number or date with no more values than this is read value by value.
 _FEW_VALUES = 24
@@ -88,6 +89,13 @@ def read(rows: Rows, name: str) -> Reading:
     return as_written(rows.audited, name, distinct)
 
 
+def views(rows: Rows, reading: Reading) -> list[Reading]:
+    """The reading and, since numbers may be codes whose order means nothing, those one by one."""
+    if reading.kind == "numbers" and reading.distinct <= MOST_CODES:
+        return [reading, as_written(rows.audited, reading.column, reading.distinct)]
+    return [reading]
+
+
 def commonest(rows: Rows, reading: Reading, limit: int) -> str:
     """SQL for a reading's values, with all but the sample's `limit` commonest merged as OTHER."""
     if reading.kind == "numbers" or reading.distinct <= limit:
@@ -115,14 +123,23 @@ def _binned(rows: Rows, name: str, number: str, distinct: int) -> Reading:
     edges = edges[edges > values[0]]
     if not len(edges):
         return as_written(rows.audited, name, distinct)
-    shown = [f"{edge:.6g}" for edge in edges]
-    ranges = [f"under {shown[0]}"]
-    ranges += [f"{low} to under {high}" for low, high in pairwise(shown)]
-    ranges += [f"{shown[-1]} or more", "(not a number)"]
+    ranges = [*_ranges(edges.tolist(), whole=not (values % 1).any()), "(not a number)"]
     key = f"""CASE WHEN {identifier(name)} IS NULL THEN NULL
         WHEN NOT coalesce(isfinite({number}), false) THEN {len(ranges) - 1}
         ELSE {_bisection(number, edges.tolist(), 0)} END"""
     return Reading(name, "numbers", key, distinct, {str(i): text for i, text in enumerate(ranges)})
+
+
+def _ranges(edges: list[float], whole: bool) -> list[str]:
+    """Words for the bins that these edges make."""
+
+    def between(low: float, high: float) -> str:
+        if not whole:
+            return f"{low:.7g} to under {high:.7g}"
+        return f"{low:.0f}" if high == low + 1 else f"{low:.0f} to {high - 1:.0f}"
+
+    first = f"{edges[0] - 1:.0f} or less" if whole else f"under {edges[0]:.7g}"
+    return [first, *(between(*pair) for pair in pairwise(edges)), f"{edges[-1]:.7g} or more"]
 
 
 def _bisection(number: str, edges: list[float], first: int) -> str:

@@ -56,7 +56,7 @@ class Rows:
     def drawn(self, expression: str, limit: int | None = None) -> pa.ChunkedArray:
         """An expression over the sample, in a seeded order in which any prefix is a sample too."""
         return self.audited.con.sql(
-            f"""SELECT {expression} FROM {self.sample}
+            f"""SELECT {expression} FROM {self.sample} ORDER BY {self.sample}_draw
             LIMIT {self.sampled if limit is None else limit}"""
         ).to_arrow_table()[0]
 
@@ -113,7 +113,7 @@ def records(audited: Audited, *, development: bool) -> Iterator[Rows]:
         cut = min(2**64 - 1, 2**64 * SAMPLE_SIZE // max(count, 1))
         con.execute(
             f"""CREATE TEMP TABLE {sample} AS
-            SELECT * FROM {source} WHERE {draw} <= {cut}::UBIGINT ORDER BY {draw}, record_id"""
+            SELECT *, {draw} AS {sample}_draw FROM {source} WHERE {draw} <= {cut}::UBIGINT"""
         )
         sampled = _count(audited, sample)
         yield Rows(audited, sample if sampled == count else source, count, sample, sampled)

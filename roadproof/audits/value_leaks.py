@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from roadproof.audits.contrast import ALPHA
-from roadproof.audits.readings import Reading, as_written, commonest
+from roadproof.audits.readings import MOST_CODES, Reading, commonest, views
 from roadproof.audits.rows import Rows, Tally
 from roadproof.findings import Finding
 
 FILLED = "(any value)"
 
 _SHORTFALL = 20
-_MOST_VALUES = 2_000
 # Among thousands of streets a few are all one class, because the same closure is reported many
 # times and such records are not independent. There a value must also be large enough to matter.
 _MANY_VALUES = 100
@@ -23,12 +24,12 @@ _LEAST_SHARE_OF_OTHER_CLASSES = 0.005
 
 @dataclass(frozen=True)
 class ValueLeak:
-    """A value under which `missing_class` has under a twentieth of its expected count."""
+    """A value under which `missing_classes` have under a twentieth of their expected count."""
 
     column: str
     value: str
     records: int
-    missing_class: str
+    missing_classes: tuple[str, ...]
     observed: int
     expected: float
     p_value: float
@@ -55,9 +56,10 @@ def value_finding(leaks: Sequence[ValueLeak]) -> Finding:
     """The one finding for a column's values, which come as `value_leaks` orders them."""
     worst = leaks[0]
     more = len({leak.value for leak in leaks if leak.blocks == worst.blocks} - {FILLED}) - 1
+    missing = " or ".join(f"'{name}'" for name in worst.missing_classes)
     evidence = (
         f"Of the {worst.records:,} records where {worst.column} is {worst.value}, "
-        f"{worst.observed:,} are '{worst.missing_class}', against {worst.expected:,.0f} expected."
+        f"{worst.observed:,} are {missing}, against {worst.expected:,.0f} expected."
     ) + (f" Other values that rule out a class: {more}." if more > 0 else "")
     if worst.blocks:
         remedy = (
@@ -74,14 +76,11 @@ def value_finding(leaks: Sequence[ValueLeak]) -> Finding:
 
 def _tally(rows: Rows, reading: Reading) -> Tally:
     """Counts under each value in words, and under all filled values together."""
-    views = [reading]
-    if reading.kind == "numbers" and reading.distinct <= _MOST_VALUES:
-        # Numbers may be codes, whose order means nothing.
-        views.append(as_written(rows.audited, reading.column, reading.distinct))
-    tallies = [rows.by_class(commonest(rows, view, _MOST_VALUES)) for view in views]
+    ways = views(rows, reading)
+    tallies = [rows.by_class(commonest(rows, view, MOST_CODES)) for view in ways]
     values: list[str | None] = []
     counts = []
-    for view, tally in zip(views, tallies, strict=True):
+    for view, tally in zip(ways, tallies, strict=True):
         for value, row in zip(tally.values, tally.counts, strict=True):
             if value is not None or view is reading:
                 values.append(view.words(value))
@@ -93,26 +92,51 @@ def _tally(rows: Rows, reading: Reading) -> Tally:
 
 
 def _tested(
-    reading: Reading, tally: Tally, totals: np.ndarray, classes: Sequence[str], tests: int
+    reading: Reading, tally: Tally, totals: NDArray[np.int64], classes: Sequence[str], tests: int
 ) -> Iterator[ValueLeak]:
+    """Each value against the majority and, unless that blocks, against each class."""
     from scipy.special import bdtr
 
-    shares = totals / totals.sum()
-    sizes = tally.counts.sum(axis=1, keepdims=True)
-    expected = sizes * shares
-    p_values = np.minimum(1, bdtr(tally.counts, sizes, shares) * tests)
+    sizes = tally.counts.sum(axis=1)
     least = 0.0
     if reading.distinct > _MANY_VALUES:
-        others = totals.sum() - totals.max()
-        least = max(_LEAST_RECORDS, _LEAST_SHARE_OF_OTHER_CLASSES * others)
-    for row, missing in np.argwhere((tally.counts * _SHORTFALL < expected) & (p_values < ALPHA)):
-        yield ValueLeak(
-            reading.column,
-            str(tally.values[row]),
-            int(sizes[row, 0]),
-            classes[missing],
-            int(tally.counts[row, missing]),
-            float(expected[row, missing]),
-            float(p_values[row, missing]),
-            blocks=bool(totals[missing] == totals.max() and sizes[row, 0] >= least),
-        )
+        least = max(_LEAST_RECORDS, _LEAST_SHARE_OF_OTHER_CLASSES * (totals.sum() - totals.max()))
+    blocked = np.zeros(len(sizes), bool)
+    majority, choices = _majority(tally.counts, totals)
+    for missing in (majority, *np.eye(len(classes), dtype=bool)):
+        chosen = np.broadcast_to(missing, tally.counts.shape)
+        observed, share = (tally.counts * chosen).sum(axis=1), chosen @ totals / totals.sum()
+        expected = sizes * share
+        p_values = bdtr(observed, sizes, share) * tests * (choices if missing is majority else 1)
+        found = (observed * _SHORTFALL < expected) & (p_values < ALPHA) & ~blocked
+        if missing is majority:
+            # Within two standard errors of the line, the next extract could fall on either side.
+            found &= (observed + 2 * np.sqrt(observed)) * _SHORTFALL < expected
+            blocked = found = found & (sizes >= least)
+        for row in np.flatnonzero(found):
+            yield ValueLeak(
+                reading.column,
+                str(tally.values[row]),
+                int(sizes[row]),
+                tuple(compress(classes, chosen[row])),
+                int(observed[row]),
+                float(expected[row]),
+                float(p_values[row]),
+                blocks=missing is majority,
+            )
+
+
+def _majority(
+    counts: NDArray[np.int64], totals: NDArray[np.int64]
+) -> tuple[NDArray[np.bool_], float]:
+    """The classes that each value must rule out to block, and a bound on the sets to choose from.
+
+    That is the commonest class if it has half of the records. If none has, as when a file cuts
+    "no injury" in two, it is the classes rarest under the value that make up half between them.
+    """
+    if 2 * totals.max() >= totals.sum():
+        return np.arange(len(totals)) == totals.argmax(), 1
+    order = np.argsort(counts / np.maximum(totals, 1), axis=1, kind="stable")
+    before = totals[order].cumsum(axis=1) - totals[order]
+    chosen = np.take_along_axis(2 * before < totals.sum(), order.argsort(axis=1), axis=1)
+    return chosen & (totals > 0), 2.0 ** (np.count_nonzero(totals) - 1)

@@ -1,0 +1,127 @@
+"""How much a random split flatters a model that will be used on later records."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadproof.audits import charts
+from roadproof.audits.subject import Audit
+from roadproof.examples import Examples
+from roadproof.findings import Finding
+from roadproof.metrics.names import Metric
+from roadproof.metrics.scores import paired_difference, point_score
+from roadproof.models.features import fold_designs
+from roadproof.models.folds import sample
+from roadproof.seeds import derive_seed
+from roadproof.tables import table_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_FOLDS = 4
+_MOST_RECORDS = 200_000
+_LEAST_POSITIVES = 20
+_METRICS: tuple[Metric, ...] = ("average_precision", "roc_auc", "log_loss")
+_MODEL = {"rounds": 100, "num_leaves": 31, "lambda_l2": 10.0, "feature_fraction": 0.7}
+# The interval covers the choice of scored records only. This margin is for the fits' own noise.
+_LEAST_RELATIVE_GAP = 0.03
+
+
+@dataclass(frozen=True)
+class SplitGap:
+    """One metric on the latest records under both splits. `gap` is random minus forward."""
+
+    metric: str
+    random: float
+    forward: float
+    gap: float
+    low: float
+    high: float
+    records: int
+    scored: int
+    valid: bool
+    reason: str | None
+
+
+def audit_split_optimism(examples: Examples, seed: int) -> Audit:
+    """Scores the latest quarter of the records twice, with one fixed LightGBM model.
+
+    Forward, it is fitted on the three earlier quarters. At random, each record is scored by a fit
+    on a random three quarters without it. The scored records and training sizes are thus the same,
+    and the gap has a paired interval. Past 200,000 records it uses a seeded sample. Without dates,
+    or with too few of the focus class on either side, the table is empty.
+    """
+    gaps = _gaps(examples, seed)
+    findings = []
+    if gaps and (gap := gaps[0]).valid and gap.low > _LEAST_RELATIVE_GAP * gap.forward:
+        message = (
+            f"A random split flatters the model. On the latest {gap.scored:,} of {gap.records:,} "
+            f"records, average precision for '{examples.classes[examples.focus]}' is "
+            f"{gap.random:.3f} under a random split and {gap.forward:.3f} when trained on earlier "
+            f"records only: a gap of {gap.gap:.3f} (95% interval {gap.low:.3f} to {gap.high:.3f})."
+        )
+        remedy = "Split by date, and quote only scores on later records."
+        findings.append(Finding("split_optimism", "warning", "split", message, remedy))
+    tables = {"split_optimism": table_of(SplitGap, gaps)}
+    return Audit(findings, tables, {"split_optimism": partial(_plot, gaps[:1])})
+
+
+def _gaps(examples: Examples, seed: int) -> list[SplitGap]:
+    if examples.time is None or not any(len(one.unique()) > 1 for one in examples.fields.columns):
+        return []
+    dated = np.flatnonzero(~np.isnat(examples.time))
+    rows = sample(dated, _MOST_RECORDS, derive_seed(seed, "optimism", "sample"))
+    if not len(rows):
+        return []
+    day = examples.time[rows].astype("datetime64[D]")
+    examples = examples.take(rows)
+    late = day >= np.sort(day)[len(day) - 1 - len(day) // _FOLDS]
+    positive = examples.y == examples.focus
+    sides = (when & kind for when in (late, ~late) for kind in (positive, ~positive))
+    if min(side.sum() for side in sides) < _LEAST_POSITIVES:
+        return []
+
+    forward = _predicted(examples, np.flatnonzero(~late), np.flatnonzero(late), seed)
+    draws = np.random.default_rng(derive_seed(seed, "optimism", "folds")).random(len(late))
+    fold = (draws * _FOLDS).astype(int)
+    random = np.empty_like(forward)
+    for one in np.unique(fold[late]):
+        # Where many records share the day of the cut, fewer than three quarters come before it.
+        thinning = derive_seed(seed, "optimism", "fold", one)
+        train = sample(np.flatnonzero(fold != one), int((~late).sum()), thinning)
+        scored = np.flatnonzero(late & (fold == one))
+        random[fold[late] == one] = _predicted(examples, train, scored, seed)
+
+    y, focus, gaps = examples.y[late], examples.focus, []
+    for metric in _METRICS:
+        gap = paired_difference(
+            metric, y, random, forward, examples.cluster[late], focus, seed=seed
+        )
+        scores = point_score(metric, y, random, focus), point_score(metric, y, forward, focus)
+        sizes = len(examples), len(y)
+        gaps.append(
+            SplitGap(metric, *scores, gap.value, gap.low, gap.high, *sizes, gap.valid, gap.reason)
+        )
+    return gaps
+
+
+def _predicted(
+    examples: Examples, train: NDArray[np.intp], scored: NDArray[np.intp], seed: int
+) -> NDArray[np.float64]:
+    from roadproof.models.families.lightgbm import LightGBM
+
+    seed = derive_seed(seed, "optimism", "model")
+    fitting, scoring = fold_designs(examples, train, scored, (), seed)
+    return LightGBM(fitting).fit(_MODEL, seed).predict(scoring.x)
+
+
+def _plot(gaps: list[SplitGap]) -> "Figure":
+    title = "The same model and records under a random and a forward split"
+    bars, measure = [], "average precision on the latest records"
+    for gap in gaps:
+        bars = [charts.Bar("random split", gap.random), charts.Bar("forward split", gap.forward)]
+        measure += f"; gap {gap.gap:.3f} (95% interval {gap.low:.3f} to {gap.high:.3f})"
+    return charts.ranking(title, measure, bars, "")
