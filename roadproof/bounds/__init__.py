@@ -1,0 +1,1 @@
+"""How well anything could predict the label from the features. See docs/bounds.md."""

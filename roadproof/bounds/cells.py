@@ -1,0 +1,85 @@
+"""Cells: the exact combinations of feature values. They are found once, for every estimator."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from roadproof.bounds import kernels
+from roadproof.bounds.kernels import Counts, Words
+from roadproof.metrics.inputs import Indices, class_indices, one_per_row, require
+
+_WORD_BITS = 64
+
+
+class Pairs(NamedTuple):
+    """Numbers of ordered pairs of records."""
+
+    total: int
+    agreeing: int
+    from_focus: int
+    within_focus: int
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Records grouped into cells, which are numbered as they first appear."""
+
+    of_record: Indices
+    y: Indices
+    first: Indices
+    """Each cell's first record."""
+    counts: Counts
+    """Shape (cells, classes)."""
+    words: Words
+    """Shape (words, cells): each cell's codes, packed side by side."""
+    masks: Words
+    """Shape (features, words): the bits that hold each feature."""
+
+    @classmethod
+    def of(cls, codes: Sequence[ArrayLike], y: ArrayLike, classes: int) -> Self:
+        """From one array of whole-number codes for each feature, and class indices."""
+        labels = class_indices(y, "y", len(np.asarray(y)), classes)
+        words, masks = _pack(codes, len(labels))
+        ids, first = kernels.group(words, np.bitwise_or.reduce(masks))
+        counts = kernels.count(ids, labels, len(first), classes)
+        return cls(ids, labels, first, counts, words.take(first, axis=1), masks)
+
+    @cached_property
+    def sizes(self) -> Counts:
+        return np.bincount(self.of_record)
+
+    @cached_property
+    def class_totals(self) -> Counts:
+        return np.bincount(self.y, minlength=self.counts.shape[1])
+
+    def merged(self, features: Collection[int]) -> tuple[Indices, Indices]:
+        """Each cell's group when only these features are kept, and each group's first cell."""
+        return kernels.group(self.words, np.bitwise_or.reduce(self.masks[list(features)]))
+
+    def pairs_differing_in(self, features: Collection[int], focus: int = 0) -> Pairs:
+        """The pairs that differ in one or more of these features, and in no other."""
+        ids, first = self.merged(set(range(len(self.masks))) - set(features))
+        return Pairs(*kernels.pairs_across(ids, first, self.counts, focus))
+
+
+def _pack(codes: Sequence[ArrayLike], rows: int) -> tuple[Words, Words]:
+    words, places, used = [np.zeros(rows, np.uint64)], [], 0
+    for feature, given in enumerate(codes):
+        values, name = np.asarray(given), f"Feature {feature}"
+        one_per_row(values, name, rows)
+        require(values >= 0, values, name, "give codes of 0 or more")
+        bits = max(int(values.max(initial=0)).bit_length(), 1)
+        if used + bits > _WORD_BITS:
+            words.append(np.zeros(rows, np.uint64))
+            used = 0
+        words[-1] |= values.astype(np.uint64) << np.uint64(used)
+        places.append((len(words) - 1, (2**bits - 1) << used))
+        used += bits
+    masks = np.zeros((len(places), len(words)), np.uint64)
+    for feature, (word, mask) in enumerate(places):
+        masks[feature, word] = mask
+    return np.array(words), masks
