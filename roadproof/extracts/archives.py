@@ -1,6 +1,7 @@
 """The tables inside a file: itself, or what its gzip, zip or tar wrapping holds."""
 
 import gzip
+import lzma
 import tarfile
 import tempfile
 import zipfile
@@ -19,7 +20,10 @@ Format = Literal["text", "parquet", "workbook"]
 
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
 _MAX_NESTING = 3
-_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError)
+_DAMAGE = (
+    *(zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile),
+    *(zlib.error, lzma.LZMAError, EOFError, ValueError),
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ def members_of(file: SourceFile, pattern: str | None, scratch: Path) -> list[Mem
             f"{file.name} needs a password or an unsupported kind of compression. "
             "Unpack it and name the files in it."
         ) from None
+    if len({member.name for member in found}) < len(found):
+        raise RoadproofError(f"{file.name} holds two members of one name. Pack it again.")
     return sorted(found, key=lambda member: member.name)
 
 

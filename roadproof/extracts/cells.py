@@ -1,8 +1,9 @@
 """From one file's text to one column's declared type. Each distinct spelling is read once."""
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from typing import Literal
@@ -30,7 +31,7 @@ _PLAIN_TYPES = {"integer": pa.int64(), "number": pa.float64(), "datetime": pa.ti
 _NULL = pa.scalar(None, pa.string())
 
 Points = Literal["certain", "usual", "doubtful"]
-"""Whether the point of 1.234 is decimal, going by the kind of file alone."""
+"""Whether the point of 1.234 is decimal, going by the rest of the file."""
 
 
 def _code(text: str) -> str:
@@ -40,8 +41,8 @@ def _code(text: str) -> str:
 
 
 def _loose(text: str) -> str:
-    """Equal for spellings of one code, with or without leading zeros."""
-    return re.sub(r"^0+(?=\d+$)", "", fold(_code(text)))
+    """Equal for spellings of one code, with or without leading zeros or a full stop."""
+    return re.sub(r"^0+(?=\d+$)|(?<=\w)\.$", "", fold(_code(text)))
 
 
 def _without(texts: pa.Array, blanks: list[str]) -> pa.Array:
@@ -55,12 +56,12 @@ def _without(texts: pa.Array, blanks: list[str]) -> pa.Array:
 
 
 def _read_booleans(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
-    values = pa.array([t and _BOOLEANS.get(fold(_code(t))) for t in texts.to_pylist()], pa.bool_())
+    values = pa.array([_BOOLEANS.get(_loose(text or "")) for text in texts.to_pylist()], pa.bool_())
     return values, values
 
 
 _READERS: dict[ColumnType, Callable[[pa.Array], tuple[pa.Array, pa.Array]]] = {
-    "integer": read_integers,
+    "integer": read_numbers,
     "number": read_numbers,
     "boolean": _read_booleans,
     "date": read_dates,
@@ -94,9 +95,11 @@ class Caster:
         self._declared = {"point": 0, "comma": 1, "day-first": 0, "month-first": 1}.get(
             (column.decimal if self._numeric else column.order) or ""
         )
-        self._codes = {code: code for code in column.codes} | column.spellings
+        documented = (*column.codes, *column.spellings.values())
+        self._codes = {code: code for code in documented} | column.spellings
         self._blanks = {*BLANKS} - {fold(code) for code in self._codes}
         self._missing = {_loose(code) for code in column.missing}
+
         self._alike = {
             same: {same(written): code for written, code in self._codes.items()}
             for same in (fold, _loose)
@@ -166,7 +169,7 @@ class Caster:
             ), nowhere
         texts = self._without_blanks(texts)
         spellings = _Spellings(texts, np.asarray(rows), lines)
-        values = self._choose(spellings, *_READERS[self.column.type](texts))
+        values = self._read(spellings)
         filled = np.asarray(texts.is_valid())
         failed = filled & np.asarray(values.is_null())
         self.filled += spellings.count(filled)
@@ -211,7 +214,7 @@ class Caster:
         for same, codes in self._alike.items():
             if codes and same(text) in codes:
                 return codes[same(text)]
-        return _code(text)
+        return _code(" ".join(unicodedata.normalize("NFC", text).split()))
 
     def _without_blanks(self, texts: pa.Array) -> pa.Array:
         if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
@@ -225,31 +228,36 @@ class Caster:
             blank = pc.or_(blank, pc.is_in(bare, pa.array(missing)))
         return pc.if_else(blank, _NULL, texts)
 
-    def _choose(self, spellings: "_Spellings", first: pa.Array, second: pa.Array) -> pa.Array:
+    def _read(self, spellings: "_Spellings") -> pa.Array:
+        texts = spellings.texts
+        first, second = _READERS[self.column.type](texts)
         if first is second:
             return first
-        if self._numeric:
-            commas = np.asarray(pc.match_substring(spellings.texts, ",").fill_null(False))
-            points = ~commas & np.asarray(first.is_valid())
-            if self.points == "certain":
-                second = pc.if_else(points, first, second)
+        commas = np.asarray(pc.match_substring(texts, ",").fill_null(False)) & self._numeric
+        if self._numeric and self.points == "certain":
+            second = pc.if_else(~commas & np.asarray(first.is_valid()), first, second)
         reads = np.asarray(first.is_valid()), np.asarray(second.is_valid())
         doubts = np.asarray(pc.not_equal(first, second).fill_null(False))
         alone = reads[0] & ~reads[1], reads[1] & ~reads[0]
-        if self.column.type == "integer":
-            # 1.500 may be a fraction in the wrong column, which is no sign of thousands.
-            grouped = pc.match_substring_regex(spellings.texts, r"^[-+]?\d{1,3}\.\d{3}$")
-            grouped = alone[1] & np.asarray(grouped.fill_null(False))
-            doubts, alone = doubts | grouped, (alone[0], alone[1] & ~grouped)
         for side in (0, 1):
             self.evidence[side] += spellings.count(alone[side])
         if doubts.any():
             self.first_doubt = self.first_doubt or spellings.first(doubts)
-            with_comma = spellings.count(doubts & commas) if self._numeric else 0
+            with_comma = spellings.count(doubts & commas)
             self._doubts.update({",": with_comma, "": spellings.count(doubts) - with_comma})
             self._used.add(self.convention or 0)
-        chosen = second if self.convention else first
-        return pc.if_else(doubts, chosen, pc.coalesce(first, second))
+        if self.column.type == "integer":
+            first, second = read_integers(texts)
+        return pc.if_else(alone[1] | (doubts & bool(self.convention)), second, first)
+
+
+def doubt_points(casters: Collection[Caster], delimiter: str | None) -> None:
+    """Stop taking 1.234 for a fraction in a text file that looks written with decimal commas."""
+    numeric = [caster for caster in casters if caster.column.type in ("integer", "number")]
+    points, commas = (any(caster.evidence[side] for caster in numeric) for side in (0, 1))
+    if delimiter and (commas or (delimiter == ";" and not points)):
+        for caster in numeric:
+            caster.points = "doubtful"
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,12 @@ import chardet
 from roadproof.errors import RoadproofError
 
 _CHUNK_BYTES = 2**20
+# A table can have too few accents to tell single-byte code pages apart, so only one is offered.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp932", "gb18030", "cp949"),
+)
+_HOLE = bytes(512)  # space that a download has reserved and not yet filled
 
 
 class Text:
@@ -32,6 +38,8 @@ class Text:
         decoder = self._decoder() if self.encoding else None
         with self._path.open("rb") as stream:
             while chunk := stream.read(_CHUNK_BYTES) + stream.readline(_CHUNK_BYTES):
+                if b"\0" in chunk and _HOLE in chunk:
+                    raise self._not_text()
                 if decoder is None and not (chunk.isascii() and b"\0" not in chunk):
                     self.encoding = _detect(chunk)
                     decoder = self._decoder()
@@ -42,9 +50,7 @@ class Text:
                         f"{self.name} is not all {self.encoding} text. Set `encoding` to the right "
                         "one, such as cp1252, or save the file again as UTF-8."
                     ) from None
-                if b"\0" in chunk:
-                    raise self._not_text()
-                yield chunk
+                yield chunk.replace(b"\0", b"")  # the padding of fixed-width exports
 
     def _decoder(self) -> codecs.IncrementalDecoder:
         if self.encoding is None:
@@ -67,7 +73,9 @@ class Text:
 
 
 def _detect(chunk: bytes) -> str | None:
-    return chardet.detect(chunk, max_bytes=len(chunk), prefer_superset=True)["encoding"]
+    wide = chunk.count(0) > len(chunk) // 8 or chunk.startswith((codecs.BOM_LE, codecs.BOM_BE))
+    text = chunk if wide else chunk.replace(b"\0", b"")
+    return chardet.detect(text, max_bytes=len(text), include_encodings=_ENCODINGS)["encoding"]
 
 
 def _line_feeds(text: bytes) -> bytes:

@@ -62,6 +62,7 @@ class _Head:
     titles: int
     body_offset: int
     body_line: int
+    padded: bool
     merit: tuple[int, ...]
 
 
@@ -69,14 +70,26 @@ class _Syntax:
     """Quoting as Arrow reads it, except that a cell of several lines must close properly."""
 
     def __init__(self, delimiter: str) -> None:
-        self.gap = gap = re.escape(delimiter.encode())
-        bare = rb"[^%s\n]*+" % gap
-        self.in_line = rb'(?:"(?:[^"\n]++|"")*+"|(?!"))' + bare
-        self.any = rb'(?>"(?:[^"]++|"")*+" *+(?=[%s\n]|\Z)|%s)' % (gap, self.in_line)
-        self._cell = re.compile(rb"(%s|[^\n]*+)(%s?)" % (self.any, gap))
+        self._delimiter = delimiter.encode()
+        self._gap = gap = re.escape(self._delimiter)
+        closed = rb'"(?:[^"]++|"")*+" *+(?=[%s\n]|\Z)' % gap
+        in_line = rb'(?:"(?:[^"\n]++|"")*+"|(?!"))[^%s\n]*+' % gap
+        self._field = rb"(?>%s|%s)" % (closed, in_line)
+        self._cell = re.compile(rb"( *+%s|%s|[^\n]*+)(%s?)" % (closed, self._field, gap))
+        self._padding = re.compile(rb"(?<![^%s\n]) *+(%s)" % (gap, closed))
+
+    def unpad(self, text: bytes) -> bytes:
+        """Without the spaces before opening quotes, which would make them ordinary characters."""
+        return self._padding.sub(rb"\1", text)
 
     def record(self, width: int) -> re.Pattern[bytes]:
-        return re.compile(rb"%s(?:%s%s){%d}\n" % (self.any, self.gap, self.any, width - 1))
+        return re.compile(rb"%s(?:%s%s){%d}\n" % (self._field, self._gap, self._field, width - 1))
+
+    def swallows_rows(self, record: bytes, width: int) -> bool:
+        """Whether a record of several lines is really several records between two stray quotes."""
+        lines = record.splitlines()
+        tight = (one.count(self._delimiter) - one.count(self._delimiter + b" ") for one in lines)
+        return width > 3 and len(lines) > 1 and min(tight) >= width - 1
 
     def row(self, text: bytes, start: int, stop: int) -> tuple[list[str], int]:
         """The cells of the row at `start`, quotes and all, and where the next row starts."""
@@ -112,7 +125,9 @@ def _head(name: str, start: bytes, delimiter: str, known: Collection[str]) -> _H
     named = len({key(cell) for cell in header}.intersection(known))
     merit = (named, len(header) > 1 and 2 * fitting >= len(body), fitting - at, len(header))
     offset = ends[at + 1]
-    return _Head(delimiter, header, at, offset, start.count(b"\n", 0, offset) + 1, merit)
+    padded = any(re.match(' +"', cell) for row in rows[at:] for cell in row)
+    padded = padded or all(cell.startswith(" ") for cell in rows[at][1:] or [""])
+    return _Head(delimiter, header, at, offset, start.count(b"\n", 0, offset) + 1, padded, merit)
 
 
 class _Reader:
@@ -134,11 +149,12 @@ class _Reader:
                 pieces.append(chunk or b"")
                 size += len(pieces[-1])
             text, skip = b"".join(pieces)[skip:], 0
+            text = self._syntax.unpad(text) if self._head.padded else text
             unfinished = last and text[-1:] not in (b"\n", b"")
             text += b"\n" * unfinished
             _check_lines(self._text.name, text, line)
-            stop = len(text) if last else text.index(b"\n", len(text) - limits.ROW_BYTES - 1) + 1
-            stop = stop if last else text.rfind(b"\n", 0, stop - 1) + 1 or stop
+            margin = max(len(text) - limits.ROW_BYTES - 1, 0)
+            stop = len(text) if last else text.index(b"\n", margin) + 1
             count = int(np.count_nonzero(np.frombuffer(text, np.uint8, stop) == ord("\n")))
             if (columns := self._one_row_a_line(memoryview(text)[:stop], count)) is not None:
                 yield Block(np.arange(line, line + count), columns, last=last)
@@ -167,7 +183,8 @@ class _Reader:
             if text.find(b'"', at, end) < 0:
                 fits = text.count(delimiter, at, end) == self._width - 1
             elif record := self._record.match(text, at, at + limits.ROW_BYTES):
-                fits, end = True, record.end()
+                fits = record.end() == end or not self._syntax.swallows_rows(record[0], self._width)
+                end = record.end() if fits else end
             else:
                 fits = False
             if fits:

@@ -11,17 +11,19 @@ import pyarrow.compute as pc
 
 from roadproof.errors import RoadproofError
 from roadproof.extracts.headers import key
-from roadproof.extracts.spelling import SPACE, fold
+from roadproof.extracts.spelling import SPACE, fold, tidy
 
 _FOOTER_ROWS = 20
 _TOTAL = re.compile(
-    r"((grand|sub|overall)[ -]?)?(totals?|totaux|totale[s]?|totais|totaal|sum|summe|somme|soma"
-    r"|suma|gesamt(summe)?|insgesamt|合計|合计|итого)( .{0,30})?:?"
+    r"((grand|sub|overall)[ -]?)?(totals?|totaux|totales?|totais|totaal|sum|summe|somme|soma|suma"
+    r"|gesamt(summe|ergebnis)?|insgesamt|合計|合计|итого)"
+    r"( (g[eé]n[eé]ral|geral|rows|records|count|all|\(?\d.*))? ?:?"
 )
 _NOTE = re.compile(
-    r"[#*©].*|\(?[\d,.]+ (rows?|records?|lignes?)\b.*|(sources?|notes?|fonte|quelle) ?:.*"
+    r"[#*©`].*|\(?[\d,.]+ (rows?|records?|lignes?)\b.*|(sources?|notes?|fonte|quelle|total) ?:.*"
     r"|(generated|exported|printed|end of|page|copyright)\b.*"
 )
+_UNIT = re.compile(r"\(\D+\)|\[\D+\]|[$€£%]|°[cf]?|km(/h)?|m/s|mph|kg|deg(rees)?|usd|eur")
 
 
 @dataclass(frozen=True)
@@ -65,13 +67,15 @@ def no_header(name: str) -> RoadproofError:
 
 
 def records(grid: Grid) -> Iterator[Block]:
-    """The blocks without empty rows, repeated headers and the footer, which are counted."""
-    header = [key(cell) for cell in grid.header]
-    for block in grid.blocks():
+    """The blocks without empty rows, units, repeated headers and the footer, which are counted."""
+    header = [tidy(cell).strip("'").lower() for cell in grid.header]
+    for number, block in enumerate(grid.blocks()):
         empty = _rows_where(block, lambda _, cells: _is_blank(cells))
         repeated = _rows_where(block, lambda at, cells: _is_header(cells, header[at]))
         keep = np.ones(len(block.lines), dtype=bool)
         keep[empty] = keep[repeated] = False
+        if number == 0 and len(keep) and _are_units([cells[0].as_py() for cells in block.columns]):
+            keep[0] = False
         gaps = {*block.lines[empty].tolist()}
         gaps.update(one.line for one in block.misfits if not any(map(key, one.cells)))
         misfits = [one for one in block.misfits if one.line not in gaps]
@@ -104,8 +108,12 @@ def _is_blank(cells: pa.Array) -> pa.Array:
 
 
 def _is_header(cells: pa.Array, name: str) -> pa.Array:
-    bare = pc.utf8_trim(cells, SPACE + "\"'")
-    return pc.or_(pc.equal(pc.utf8_lower(bare), name), pc.equal(bare, name))
+    return pc.equal(pc.utf8_lower(pc.utf8_trim(cells, SPACE + "\"'")), name)
+
+
+def _are_units(cells: Sequence[str]) -> bool:
+    filled = [cell for cell in map(fold, cells) if cell not in ("", "-")]
+    return len(cells) > 2 and bool(filled) and all(map(_UNIT.fullmatch, filled))
 
 
 def _footer_line(
@@ -118,7 +126,7 @@ def _footer_line(
     start = None
     for line in sorted(tail, reverse=True):
         filled = [(at, fold(cell)) for at, cell in enumerate(tail[line]) if key(cell)]
-        at, first = filled[0]
+        at, first = filled[0] if filled else (0, "")
         alone = len(filled) == 1 and len(block.columns) > 2
         if alone and (_NOTE.fullmatch(first) or (line - 1 in gaps and " " in first)):
             start = line

@@ -87,8 +87,9 @@ class Names:
             names.append(name or self._other(cell, position, names))
         return names
 
-    def require(self, present: Collection[str]) -> None:
-        """Refuse a declared column that is not optional and that no file has."""
+    def require(self, files: Mapping[str, Collection[str]]) -> None:
+        """Refuse a required column that no file has, and a file that has no declared column."""
+        present = {name for names in files.values() for name in names}
         spare = {key(name): name for name in self.columns if name not in self._declared}
         lacking = []
         for name, column in self._declared.items():
@@ -100,6 +101,12 @@ class Names:
                 f"No file has the column {'; '.join(lacking)}. Correct the name, give the files' "
                 "header under `aliases`, or set `optional: true`."
             )
+        for file, names in files.items():
+            if present & self._declared.keys() and self._declared.keys().isdisjoint(names):
+                raise RoadproofError(
+                    f"{file} has none of the study's columns. Give it a header, give its headers "
+                    "under `aliases`, or leave it out of `files` or `members`."
+                )
 
     def _other(self, cell: str, position: int, earlier: Sequence[str]) -> str:
         written = tidy(cell) or f"column_{position}"

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from roadproof.errors import RoadproofError
 from roadproof.extracts.archives import Member, members_of
-from roadproof.extracts.cells import Caster, Points
+from roadproof.extracts.cells import Caster, doubt_points
 from roadproof.extracts.delimited import open_text
 from roadproof.extracts.grid import Block, Grid, records
 from roadproof.extracts.headers import Names
@@ -71,7 +71,7 @@ def load(
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
             members = [m for file in files for m in members_of(file, source.members, Path(folder))]
             readings = [_Reading(member, source, names, progress) for member in members]
-            names.require({name for reading in readings for name in reading.casters})
+            names.require({m.name: r.casters for m, r in zip(members, readings, strict=True)})
             _create(con, names.columns)
             for reading in readings:
                 reading.insert(con)
@@ -144,9 +144,8 @@ class _Reading:
     ) -> None:
         self._member, self._progress = member, progress
         self._grid = grid = _open(member, source, names)
-        kinds: dict[str | None, Points] = {None: "certain", ";": "doubtful"}
         self.casters = {
-            name: Caster(names.columns[name], kinds.get(grid.delimiter, "usual"))
+            name: Caster(names.columns[name], "usual" if grid.delimiter else "certain")
             for name in names.match(member.name, grid.header)
         }
         self.rejects: list[Reject] = []
@@ -156,6 +155,7 @@ class _Reading:
         name = self._member.name
         self._progress(f"Reading {name}")
         self._pass(con)
+        doubt_points(self.casters.values(), self._grid.delimiter)
         for column, caster in self.casters.items():
             _check(name, column, caster)
         if any(caster.misread for caster in self.casters.values()):
@@ -242,9 +242,14 @@ def _check(file: str, name: str, caster: Caster) -> None:
         raise RoadproofError(
             f"{file}, column {name}: {caster.first_doubt}, which could {remedy} on the column."
         )
-    if 2 * caster.failed > caster.filled:
+    if caster.first_failure and 2 * caster.failed > caster.filled:
+        serial = kind.startswith("date") and caster.first_failure.shape.split(".")[0] == "99999"
+        remedy = (
+            "These look like a spreadsheet's day numbers: format them as dates and save again"
+            if serial
+            else "Give the column another type, or list the codes that mean blank under `missing`"
+        )
         raise RoadproofError(
             f"{file}, column {name}: {caster.failed:,} of {caster.filled:,} values cannot be read "
-            f"as {kind}; {caster.first_failure}. Give the column another type, or list the codes "
-            "that mean blank under `missing`."
+            f"as {kind}; {caster.first_failure}. {remedy}."
         )

@@ -40,7 +40,7 @@ def is_url(entry: str) -> bool:
 
 def is_clutter(path: PurePath) -> bool:
     """Whether a relative path is a hidden file, an editor's lock or an unfinished download."""
-    hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
+    hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts if part != "..")
     return hidden or path.name.lower().endswith(_UNFINISHED)
 
 

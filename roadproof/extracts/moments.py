@@ -30,7 +30,7 @@ _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b")
 _MOMENT = r"(?i)^(?P<day>.*?)(?:(?:[ ,t]+| at )(?P<clock>\d{1,2}(?:[:h]\d\d.*| ?[ap]\.?m\.?)))?$"
 _CLOCK = re.compile(
     r"(?P<h>\d{1,2}?)(?:[:h.]?(?P<m>\d\d)(?::(?P<s>\d\d)(?:[.,](?P<f>\d+))?)?)?h?"
-    r" ?(?:(?P<half>[ap])\.? ?m\.?)? ?(?:z|utc|gmt)? ?(?:[-+]\d\d(?::?\d\d)?)?"
+    r" ?(?:(?P<half>[ap])\.? ?m\.?)? ?(?:z|utc|gmt)? ?(?:[-+]\d\d(?::?(?:00|30|45))?)?"
 )
 _LAST_YEAR = 2068  # where POSIX turns two-digit years back to the 1900s
 
@@ -77,7 +77,12 @@ def read_dates(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
 
 def read_times(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Times of day, which no convention affects: 8:42, 08:42:00, 8:42 PM, 8h42 or 0842."""
-    values = pa.array([text and _clock(text) for text in texts.to_pylist()], pa.time64("us"))
+    clocks = pc.replace_substring_regex(texts, r"^\d{4}-\d\d-\d\d[ T]", "")
+    bands = pc.match_substring_regex(clocks, r"^[^:]*(:\d\d)? ?-")  # 08:00-09:00 has no offset
+    texts = pc.if_else(bands, None, clocks)
+    values = pa.array(
+        [_clock(text) if text else None for text in texts.to_pylist()], pa.time64("us")
+    )
     return values, values
 
 

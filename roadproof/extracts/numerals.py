@@ -13,13 +13,8 @@ _NULL = pa.scalar(None, pa.string())
 
 def read_numbers(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Each text read with a decimal point, and with a decimal comma; null where it cannot be."""
-    try:
-        values = texts.cast(pa.float64())
-    except pa.ArrowInvalid:
-        point = _standard(texts, ".", ",").cast(pa.float64())
-    else:
-        point = values
-    return _finite(point), _finite(_standard(texts, ",", ".").cast(pa.float64()))
+    point, comma = (_standard(texts, *marks).cast(pa.float64()) for marks in (".,", ",."))
+    return _finite(point), _finite(comma)
 
 
 def read_integers(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
@@ -30,6 +25,8 @@ def read_integers(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
 def _standard(texts: pa.Array, mark: str, group: str) -> pa.Array:
     pattern = _NUMBER.format(mark=f"[{mark}]", group=group.replace(".", r"\."))
     texts = pc.if_else(pc.match_substring_regex(texts, pattern), texts, _NULL)
+    if texts.null_count == len(texts):
+        return texts
     for old, new in ((group, ""), (" ", ""), ("'", ""), ("+", ""), (mark, ".")):
         texts = pc.replace_substring(texts, old, new)
     return texts

@@ -13,7 +13,8 @@ from roadproof.sql import Connection, identifier
 from roadproof.study.columns import Column, ColumnType
 
 _SAMPLE_ROWS = 100_000
-_READABLE_SHARE = 0.98
+# Nothing else is mistaken for a date, so a date column may be much more damaged than others.
+_UNREADABLE_SHARE = {"datetime": 0.4, "time": 0.1}
 _MOST_CODES = 60
 _PROSE_LENGTH = 40
 _SENTINELS = (-1, -9, -99, -999, -9999, 99, 999, 9999, 99999)
@@ -60,6 +61,8 @@ def propose_columns(con: Connection, table: str) -> dict[str, Proposal]:
         spellings, weights = counts.field("values"), np.asarray(counts.field("counts"))
         lengths = np.asarray(pc.utf8_length(spellings))
         filled = lengths > 0
+        if column.type == "integer" and rows > _SAMPLE_ROWS:
+            column = _widened(column, spellings.cast(pa.string()))
         if column.type != "text":
             filled = np.asarray(Caster(column).filled_among(spellings.cast(pa.string())))
         count = int(weights[filled].sum())
@@ -79,6 +82,8 @@ class _Trial:
     fits: bool
     failed: int
     unsettled: bool
+    conventions: set[int]
+    assumed: bool
 
 
 def _try(kind: ColumnType, files: list[pa.Array]) -> _Trial:
@@ -89,10 +94,18 @@ def _try(kind: ColumnType, files: list[pa.Array]) -> _Trial:
     ]
     failed, filled = sum(c.failed for c in casters), sum(c.filled for c in casters)
     loads = all(2 * caster.failed <= caster.filled for caster in casters)
-    fits = loads and filled > 0 and failed <= (1 - _READABLE_SHARE) * filled
+    fits = loads and filled > 0 and failed <= _UNREADABLE_SHARE.get(kind, 0.02) * filled
     unsettled = any(caster.unsettled for caster in casters)
     joined = pa.concat_arrays([v.dictionary_decode() if kind == "category" else v for v in values])
-    return _Trial(joined.drop_null(), fits, failed, unsettled)
+    conventions = {c.convention for c in casters if any(c.evidence) and c.convention is not None}
+    assumed = any(c.first_doubt and not any(c.evidence) for c in casters)
+    return _Trial(joined.drop_null(), fits, failed, unsettled, conventions, assumed)
+
+
+def _widened(column: Column, spellings: pa.Array) -> Column:
+    """`number`, if the rows outside the sample hold a fraction."""
+    whole = _try("integer", [spellings]).failed == _try("number", [spellings]).failed
+    return column if whole else column.model_copy(update={"type": "number"})
 
 
 def _propose(name: str, files: list[pa.Array]) -> tuple[Column, str | None]:
@@ -106,7 +119,8 @@ def _propose(name: str, files: list[pa.Array]) -> tuple[Column, str | None]:
         return Column(), None
     if distinct <= 12 and (trial := _try("boolean", files)).fits and not trial.failed:
         letters = {text.lower() for text in texts.unique().to_pylist()}
-        if not letters & {"s", "o"}:  # N and S, or N and O, may as well be directions
+        # N and S, or N and O, may as well be directions, and a column of 1s may be a code.
+        if not letters & {"s", "o"} and letters not in ({"0"}, {"1"}, {"f"}, {"n"}):
             return Column(type="boolean"), None
     padded = pc.any(pc.match_substring_regex(texts, r"^0\d+$")).as_py()
     if (trial := _try("number", files)).fits and not padded:
@@ -114,19 +128,21 @@ def _propose(name: str, files: list[pa.Array]) -> tuple[Column, str | None]:
     if not trial.fits:
         for kind in ("time", "datetime"):
             if (trial := _try(kind, files)).fits:
-                return _temporal(kind, texts, trial)
+                return _temporal(kind, trial)
     prose = distinct > _MOST_CODES and pc.mean(pc.utf8_length(texts)).as_py() > _PROSE_LENGTH
     if prose or not repeats:
         return Column(), None
     return Column(type="category"), "Leading zeros suggest codes." if padded else None
 
 
-def _temporal(kind: ColumnType, texts: pa.Array, trial: _Trial) -> tuple[Column, str | None]:
+def _temporal(kind: ColumnType, trial: _Trial) -> tuple[Column, str | None]:
     if kind == "time":
-        ranges = pc.all(pc.match_substring(texts, "-")).as_py()  # 08:00-11:59 is no offset
-        return (Column(type="category"), None) if ranges else (Column(type=kind), _lost(trial))
+        return Column(type=kind), _lost(trial)
     if trial.values.equals(pc.floor_temporal(trial.values, unit="day")):
         kind = "date"
+    if trial.unsettled and trial.assumed and len(trial.conventions) == 1:
+        column = Column(type=kind, order="month-first" if 1 in trial.conventions else "day-first")
+        return column, f"Only some files show that dates are {column.order}. Confirm it for all."
     if trial.unsettled:
         return Column(), (
             f"Dates that could be day-first or month-first. Set `type: {kind}` with "
@@ -140,6 +156,11 @@ def _numeric(words: set[str], files: list[pa.Array], trial: _Trial) -> tuple[Col
         return Column(), (
             "Numbers that could have a decimal point or a decimal comma. Set `type: number` with "
             "`decimal: point` or `decimal: comma`."
+        )
+    if trial.assumed:
+        return Column(type="number", decimal="point"), (
+            "Numbers such as 1.234 are taken for fractions. If they are thousands, set "
+            "`decimal: comma`."
         )
     values = np.unique(trial.values)
     notes = [_lost(trial), _sentinel(values)]
@@ -166,7 +187,8 @@ def _counts(values: pa.Array) -> bool:
     if len(numbers) < 5 or numbers[0] not in (0, 1) or numbers[4] - numbers[0] != 4:
         return False
     tail = times[times.argmax() :]
-    return bool(times.argmax() <= 2 and np.all(tail[1:] <= tail[:-1] + 3) and tail[-1] <= 5)
+    thins = np.all(tail[1:] <= tail[:-1] + 2 * np.sqrt(tail[:-1])) and tail[-1] < 0.01 * tail[0]
+    return bool(times.argmax() <= 2 and thins)
 
 
 def _sentinel(values: np.ndarray) -> str | None:
@@ -179,4 +201,4 @@ def _sentinel(values: np.ndarray) -> str | None:
 
 
 def _lost(trial: _Trial) -> str | None:
-    return "A few values are of another kind, and will be blank." if trial.failed else None
+    return "Some values are of another kind, and will be blank." if trial.failed else None
