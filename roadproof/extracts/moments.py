@@ -27,6 +27,8 @@ _MONTHS = (
     "december decembre dezembro diciembre dezember",
 )
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b")
+_ISO = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,9})?)?)?$"
+_DAY_ZERO = r"^(1899-12-3\d|1900-01-0[01]|1970-01-01)[ T]"  # what programs put before a bare time
 _MOMENT = r"(?i)^(?P<day>.*?)(?:(?:[ ,t]+| at )(?P<clock>\d{1,2}(?:[:h]\d\d.*| ?[ap]\.?m\.?)))?$"
 _CLOCK = re.compile(
     r"(?P<h>\d{1,2}?)(?:[:h.]?(?P<m>\d\d)(?::(?P<s>\d\d)(?:[.,](?P<f>\d+))?)?)?h?"
@@ -44,12 +46,16 @@ def read_iso(texts: pa.Array) -> pa.Array:
 
 def read_datetimes(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Each text read day first, and month first; null where it cannot be."""
+    is_iso = pc.match_substring_regex(texts, _ISO)
     try:
-        values = read_iso(texts)
-    except pa.ArrowInvalid:
-        pass
-    else:
-        return values, values
+        iso = read_iso(pc.if_else(is_iso, texts, None))
+    except pa.ArrowInvalid:  # such as 30 February
+        return _read_spelt(texts)
+    first, second = _read_spelt(pc.if_else(is_iso, None, texts))
+    return pc.coalesce(iso, first), pc.coalesce(iso, second)
+
+
+def _read_spelt(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     # Moments rarely repeat, but their days and their clock times do.
     parts = pc.extract_regex(texts, _MOMENT)
     days = pc.struct_field(parts, "day").dictionary_encode()
@@ -77,7 +83,7 @@ def read_dates(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
 
 def read_times(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Times of day, which no convention affects: 8:42, 08:42:00, 8:42 PM, 8h42 or 0842."""
-    clocks = pc.replace_substring_regex(texts, r"^\d{4}-\d\d-\d\d[ T]", "")
+    clocks = pc.replace_substring_regex(texts, _DAY_ZERO, "")
     bands = pc.match_substring_regex(clocks, r"^[^:]*(:\d\d)? ?-")  # 08:00-09:00 has no offset
     texts = pc.if_else(bands, None, clocks)
     values = pa.array(

@@ -23,7 +23,7 @@ def open_parquet(name: str, path: Path) -> Grid:
     damaged = RoadproofError(f"{name} is a damaged or incomplete Parquet file. Copy it again.")
     try:
         header = pq.read_schema(path).names
-    except (pa.ArrowException, OSError):
+    except (pa.ArrowException, OSError, UnicodeError):
         raise damaged from None
     limits.check_width(name, len(header))
 
@@ -32,10 +32,11 @@ def open_parquet(name: str, path: Path) -> Grid:
         try:
             with pq.ParquetFile(path, pre_buffer=False) as file:
                 for batch in file.iter_batches(_BATCH_ROWS):
+                    batch.validate(full=True)
                     columns = [_spell_array(cells) for cells in batch.columns]
                     yield Block(np.arange(line, line + len(batch)), columns)
                     line += len(batch)
-        except (pa.ArrowException, OSError):
+        except (pa.ArrowException, OSError, UnicodeError):
             raise damaged from None
 
     return Grid(name, header, blocks)
@@ -67,7 +68,8 @@ def _sheet(
         titles = [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible]
     else:
         titles = [one.name for one in sheets if key(one.name) == key(wanted)]
-    tables = [sheet for sheet in map(book.get_sheet_by_name, titles) if sheet.height]
+    opened = (book.get_sheet_by_name(title, load_merged_cells=False) for title in titles)
+    tables = [one for one in opened if one.height]
     if len(tables) > 1:
         heads = [(one, one.to_python(nrows=HEAD_ROWS)) for one in tables]
         naming = [
@@ -82,7 +84,7 @@ def _sheet(
         )
     (table,) = tables
     limits.check_width(name, table.width)
-    rows = [[_spell(cell) for cell in row] for row in table.to_python()]
+    rows = [[_spell(cell) for cell in row] for row in table.to_python(preserve_errors=True)]
     return (table.start or (0, 0))[0] + 1, rows
 
 

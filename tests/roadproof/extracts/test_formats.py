@@ -114,6 +114,11 @@ def test_a_sheet_keeps_its_row_numbers_and_its_typed_cells(read):
     assert loaded.column("source_line") == [4, 6]
 
 
+def test_a_formula_error_is_unreadable_rather_than_blank(read):
+    loaded = read(workbook(s=[["id", "n"], [1, 2], [2, "#DIV/0!"]]), {"n": "number"})
+    assert loaded.column("unreadable") == [None, [{"name": "n", "text": "#DIV/0!"}]]
+
+
 def test_several_sheets_of_data_need_a_choice(read):
     content = workbook(old=[["id", "n"], [1, 1]], new=[["id", "n"], [2, 2]])
     assert read(content, sheet="NEW").column("id") == ["2"]

@@ -22,6 +22,7 @@ KINDS = {
     "day": ("date", [f"{1 + n % 28}/01/2020" for n in ROWS]),
     "report_date": ("date", [f"202001{1 + n % 28:02}" for n in ROWS]),
     "start": ("datetime", [f"2020-01-01 08:{n % 60:02}" if n % 9 else "19:00.0" for n in ROWS]),
+    "end": ("datetime", [f"2020-01-01 09:{n % 60:02}:00" for n in ROWS]),
     "hour": ("time", [f"{n % 24}:30" for n in ROWS]),
     "closed": ("text", ["01/02/2020", "03/04/2020"] * 300),
     "empty": ("text", [""] * 600),
