@@ -1,7 +1,9 @@
 """Every bound for one set of labelled records."""
 
+import os
 import typing
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -86,45 +88,45 @@ def analyse(
     progress("Finding cells")
     features = bin_fields(examples.fields, bins)
     codes, names = [f.codes for f in features], [f.name for f in features]
-    cells = Cells.of(codes, y, len(classes))
+    cells = Cells.of(codes, y, len(classes), focus)
     fold = assign_folds(cluster, seed)
     half = fold % 2
 
     progress("Fitting the reference model")
     reference = reference_chances(cells, features, fold, seed)
 
-    progress("Shuffling labels")
-    observed, null = Tally.of(cells.counts, focus), shuffled_tally(cells, focus, permutations, seed)
-    label_bits = float(Tally.of([cells.class_totals]).entropy())
-
-    progress("Comparing neighbours")
-    by_distance, by_feature = locality_lifts(cells, names, focus, seed)
+    progress("Comparing cells")
     positions = {
         block: [position for position, f in enumerate(features) if f.column in columns]
         for block, columns in blocks.items()
     }
-    agreement = block_agreement(cells, positions, seed)
+    # The kernels release the interpreter's lock, and each step draws from a seed of its own.
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        resolved = pool.submit(resolution, cells, codes, names, half)
+        agreement = pool.submit(block_agreement, cells, positions, seed)
+        lifts = pool.submit(locality_lifts, cells, names, seed)
+        shuffled = pool.submit(shuffled_tally, cells, permutations, seed)
+        seen = precedents(cells, half)
+        rules = look_up_rules(seen, y, cluster)
+        curves = frontier(cells, seen, reference)
+        accuracy = headline.accuracy_bounds(cells, reference, cluster)
+        entropy = headline.entropy_bounds(cells, reference, half, cluster)
+    (alone, added), (by_distance, by_feature) = resolved.result(), lifts.result()
+    observed, null = Tally.of(cells.counts, focus), shuffled.result()
+    label_bits = float(Tally.of([cells.class_totals]).entropy())
 
-    progress("Scoring cells on held-out records")
-    seen = precedents(cells, half)
-    rules = look_up_rules(seen, y, cluster)
-    alone, added = resolution(cells, codes, names, half)
     binned = list(dict.fromkeys(f.column for f in features if f.binned))
     proviso = f", with {', '.join(binned)} binned" if binned else ""
-    estimates = [
-        *headline.accuracy_bounds(cells, reference, cluster),
-        *headline.entropy_bounds(cells, reference, half, cluster),
-        *headline.cell_figures(observed, null, len(classes)),
-        *headline.look_up_figures(rules),
-    ]
+    floors = headline.cell_figures(observed, null, len(classes))
+    estimates = [*accuracy, *entropy, *floors, *headline.look_up_figures(rules)]
     rows: dict[str, list[Any]] = {
         "bounds": [replace(one, population=one.population + proviso) for one in estimates],
         "ceilings": ceilings(observed, null),
         "look_up_rules": rules,
-        "frontier": frontier(cells, seen, reference[:, focus], focus),
+        "frontier": curves,
         "locality_lifts": by_distance,
         "locality_by_feature": by_feature,
-        "block_agreement": agreement,
+        "block_agreement": agreement.result(),
         "feature_ranking": alone,
         "resolution": added,
         "permutation_tests": permutation_tests(observed, null, label_bits),

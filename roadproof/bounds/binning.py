@@ -1,6 +1,8 @@
 """Fields cut into the discrete features whose combinations are cells."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -36,11 +38,13 @@ def bin_fields(fields: pa.Table, bins: Mapping[str, Sequence[float]]) -> list[Fe
 
     A date gives its month and weekday (1 is Monday), a time its hour, and a timestamp all three.
     """
-    return [
-        _feature(name, column, values, bins.get(column, ()) if name == column else ())
+    parts = [
+        (name, column, values, bins.get(column, ()) if name == column else ())
         for column in fields.column_names
         for name, values in _parts(column, fields[column])
     ]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(lambda part: _feature(*part), parts))
 
 
 def _parts(column: str, values: pa.ChunkedArray) -> Iterator[tuple[str, pa.ChunkedArray]]:

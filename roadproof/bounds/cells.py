@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from roadproof.bounds import kernels
 from roadproof.bounds.kernels import Counts, Words
+from roadproof.errors import RoadproofError
 from roadproof.metrics.inputs import Indices, class_indices, one_per_row, require
 
 _WORD_BITS = 64
@@ -30,6 +31,7 @@ class Cells:
 
     of_record: Indices
     y: Indices
+    focus: int
     first: Indices
     """Each cell's first record."""
     counts: Counts
@@ -40,13 +42,15 @@ class Cells:
     """Shape (features, words): the bits that hold each feature."""
 
     @classmethod
-    def of(cls, codes: Sequence[ArrayLike], y: ArrayLike, classes: int) -> Self:
+    def of(cls, codes: Sequence[ArrayLike], y: ArrayLike, classes: int, focus: int = 0) -> Self:
         """From one array of whole-number codes for each feature, and class indices."""
         labels = class_indices(y, "y", len(np.asarray(y)), classes)
+        if focus not in range(classes):
+            raise RoadproofError(f"focus is {focus!r}, but there are only {classes} classes.")
         words, masks = _pack(codes, len(labels))
         ids, first = kernels.group(words, np.bitwise_or.reduce(masks))
         counts = kernels.count(ids, labels, len(first), classes)
-        return cls(ids, labels, first, counts, words.take(first, axis=1), masks)
+        return cls(ids, labels, focus, first, counts, words.take(first, axis=1), masks)
 
     @cached_property
     def sizes(self) -> Counts:
@@ -60,10 +64,21 @@ class Cells:
         """Each cell's group when only these features are kept, and each group's first cell."""
         return kernels.group(self.words, np.bitwise_or.reduce(self.masks[list(features)]))
 
-    def pairs_differing_in(self, features: Collection[int], focus: int = 0) -> Pairs:
+    @cached_property
+    def identical_pairs(self) -> Pairs:
+        """The pairs that share a cell."""
+        return self._pairs_within(np.arange(len(self.first)), self.first)
+
+    def pairs_differing_in(self, features: Collection[int]) -> Pairs:
         """The pairs that differ in one or more of these features, and in no other."""
-        ids, first = self.merged(set(range(len(self.masks))) - set(features))
-        return Pairs(*kernels.pairs_across(ids, first, self.counts, focus))
+        within = self._pairs_within(*self.merged(set(range(len(self.masks))) - set(features)))
+        return Pairs(*np.subtract(within, self.identical_pairs).tolist())
+
+    def _pairs_within(self, ids: Indices, first: Indices) -> Pairs:
+        classes = self.counts.shape[1]
+        return Pairs(
+            *kernels.pairs_within(ids, len(first), self.of_record, self.y, classes, self.focus)
+        )
 
 
 def _pack(codes: Sequence[ArrayLike], rows: int) -> tuple[Words, Words]:

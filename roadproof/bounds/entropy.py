@@ -3,6 +3,7 @@
 import numpy as np
 
 from roadproof.bounds import kernels
+from roadproof.bounds.kernels import Counts
 from roadproof.metrics.inputs import Floats, Indices
 
 
@@ -21,6 +22,16 @@ def held_out_bits(cell: Indices, half: Indices, y: Indices, classes: int) -> Flo
     A cell's counts are shrunk by one record spread as that half's class shares, which an unseen
     cell gets outright. The shares add half a record to each class, so none is zero.
     """
-    totals = kernels.count(half, y, 2, classes) + 0.5
-    prior = totals / totals.sum(axis=1, keepdims=True)
-    return -np.log2(kernels.held_out_chances(cell, half, y, cell.max(initial=-1) + 1, prior))
+    return _held_out(cell, half, y, classes)[1][cell, half, y]
+
+
+def held_out_total(cell: Indices, half: Indices, y: Indices, classes: int) -> float:
+    """The sum of `held_out_bits`."""
+    return float(np.einsum("ijk,ijk->", *_held_out(cell, half, y, classes)))
+
+
+def _held_out(cell: Indices, half: Indices, y: Indices, classes: int) -> tuple[Counts, Floats]:
+    cells = cell.max(initial=-1) + 1
+    counts = kernels.count(2 * cell + half, y, 2 * cells, classes).reshape(cells, 2, classes)
+    totals = np.einsum("ijk->jk", counts) + 0.5
+    return counts, kernels.held_out_surprise(counts, totals / totals.sum(axis=1, keepdims=True))

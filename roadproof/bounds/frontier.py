@@ -57,18 +57,19 @@ def curve(
     ]
 
 
-def frontier(cells: Cells, seen: Precedents, reference: Floats, focus: int) -> list[FrontierPoint]:
+def frontier(cells: Cells, seen: Precedents, reference: Floats) -> list[FrontierPoint]:
     """Three curves. No rule that depends on the cell alone beats `in_sample` on these records.
 
     `held_out_cells` flags by the cell's rate in the other half, so its recall ends at the share of
     focus records with a precedent. `reference` flags by that model's out-of-fold chances.
     """
+    focus = cells.focus
     is_focus, positives = cells.y == focus, int(cells.class_totals[focus])
     own_rate = (cells.counts[:, focus] / cells.sizes)[cells.of_record]
     other_rate = seen.counts[:, focus] / np.einsum("ij->i", seen.counts)
     held_out = curve("held_out_cells", other_rate, is_focus[seen.records], positives)
     return [
         *curve("in_sample", own_rate, is_focus, positives),
-        *curve("reference", reference, is_focus, positives),
+        *curve("reference", reference[:, focus], is_focus, positives),
         *(judged(point, seen.sparse) for point in held_out),
     ]

@@ -17,8 +17,8 @@ _SUM_COUNT = len(SUMS)
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _HALF_WORD = np.uint64(32)
-_BLOCK = 2048
-_LANES = 4
+_BLOCK = 1024
+_JOINT_SIZE = 8192
 
 
 @intrinsic
@@ -27,7 +27,7 @@ def _ones(context: Any, word: Any) -> Any:
     return word(word), lambda _context, builder, _signature, values: builder.ctpop(values[0])
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def group(words: Words, mask: Words) -> tuple[Indices, Indices]:
     """Numbers the distinct masked rows as they first appear. Also returns each one's first row."""
     width, rows = words.shape
@@ -39,98 +39,89 @@ def group(words: Words, mask: Words) -> tuple[Indices, Indices]:
     bits = 1
     while 1 << bits < 4 * rows:
         bits += 1
-    holder = np.full(1 << bits, -1, np.int32)
+    empty = np.uint32(rows)
+    holder = np.full(1 << bits, empty, np.uint32)
     ids, first = np.empty(rows, np.intp), np.empty(rows, np.intp)
     groups = 0
     for row in range(rows):
-        slot = np.intp(hashes[row] >> np.uint64(64 - bits))
-        while holder[slot] >= 0:
+        slot = hashes[row] >> np.uint64(64 - bits)
+        # A row that finds its slot empty is compared with itself. New and known rows then take one
+        # path, and the processor has no branch to guess wrong.
+        while True:
+            held = min(holder[slot], np.uint32(row))
             differing = np.uint64(0)
             for w in range(width):
-                differing |= (words[w, row] ^ words[w, holder[slot]]) & mask[w]
+                differing |= (words[w, row] ^ words[w, held]) & mask[w]
             if not differing:
                 break
-            slot = (slot + 1) & (len(holder) - 1)
-        if holder[slot] < 0:
-            holder[slot], ids[row], first[groups] = row, groups, row
-            groups += 1
-        else:
-            ids[row] = ids[holder[slot]]
+            slot = (slot + np.uint64(1)) & np.uint64(len(holder) - 1)
+        holder[slot], ids[row], first[np.uint64(groups)] = held, groups, row
+        ids[row] = ids[held]
+        groups += held == row
     return ids, first[:groups]
 
 
-@njit(cache=True)
-def pairs_across(ids: Indices, first: Indices, counts: Counts, focus: int) -> tuple[int, ...]:
-    """Ordered pairs of records from different cells of one group.
+@njit(cache=True, nogil=True)
+def pairs_within(
+    ids: Indices, groups: int, cell: Indices, y: Indices, classes: int, focus: int
+) -> tuple[int, int, int, int]:
+    """Ordered pairs of records whose cells have the same entry in `ids`.
 
     Returns all of them, those that agree, those that start in the focus class, and those within it.
     """
-    cells, classes = counts.shape
-    running = np.empty((len(first), classes), np.int32)
+    counts = np.zeros((groups, classes + 1), np.uint32)
     pairs = agreeing = from_focus = within_focus = 0
-    for cell in range(cells):
-        at = ids[cell]
-        if first[at] == cell:
-            for j in range(classes):
-                running[at, j] = counts[cell, j]
-            continue
-        size = earlier = 0
-        own_focus, earlier_focus = counts[cell, focus], running[at, focus]
-        for j in range(classes):
-            size += counts[cell, j]
-            earlier += running[at, j]
-            agreeing += 2 * counts[cell, j] * running[at, j]
-            running[at, j] += counts[cell, j]
-        pairs += 2 * size * earlier
-        from_focus += own_focus * earlier + earlier_focus * size
-        within_focus += 2 * own_focus * earlier_focus
-    return pairs, agreeing, from_focus, within_focus
+    for record in range(len(y)):
+        at, j = np.uint64(ids[np.uint64(cell[record])]), np.uint64(y[record])
+        pairs += counts[at, classes]
+        agreeing += counts[at, j]
+        counts[at, classes] += 1
+        counts[at, j] += 1
+    for at_group in range(groups):
+        size, in_focus = np.int64(counts[at_group, classes]), np.int64(counts[at_group, focus])
+        from_focus += in_focus * (size - 1)
+        within_focus += in_focus * (in_focus - 1)
+    return 2 * pairs, 2 * agreeing, from_focus, within_focus
 
 
-@njit(cache=True)
-def pairs_by_distance(
-    words: Words, tops: Words, sizes: Counts, in_focus: Counts, anchors: Counts, features: int
+@njit(cache=True, nogil=True)
+def weigh_by_distance(
+    anchors: Words, words: Words, weights: Counts, tops: Words, features: int
 ) -> Counts:
-    """By Hamming distance, pairs of an anchor with any record (row 0) and a focus record (row 1).
+    """By Hamming distance, the weights of the rows, summed over every anchor.
 
-    `anchors` is the number of anchors in each cell, and `tops` marks the top bit of each feature.
-    An anchor's pair with itself is counted.
+    `tops` marks the top bit of each feature. Distances vectorise and adding to a histogram does
+    not, so one addition serves several anchors: their distances are the digits of its index.
     """
-    width, cells = words.shape
-    both = sizes.astype(np.uint64) | (in_focus.astype(np.uint64) << _HALF_WORD)
-    anchored = np.flatnonzero(anchors)
-    totals = np.zeros((2, features + 1), np.int64)
-    distance = np.empty(_BLOCK, np.uint64)
-    # Several running sums, so that neighbouring cells at one distance do not wait for each other.
-    sums = np.empty((features + 1, _LANES), np.uint64)
-    for start in range(0, cells, _BLOCK):
-        weight = both[start : start + _BLOCK]
-        size = len(weight)
-        for anchor in anchored:
-            distance[:] = 0
-            for w in range(width):
-                block, own, top = words[w, start : start + size], words[w, anchor], tops[w]
-                for i in range(size):
-                    # Adding ones below a feature's top bit carries into it if any of them differs.
-                    differs = block[i] ^ own
-                    distance[i] += _ones((((differs & ~top) + ~top) | differs) & top)
-            sums[:] = 0
-            for step in range(size // _LANES):
-                for lane in range(_LANES):
-                    at = np.uint64(step * _LANES + lane)
-                    sums[distance[at], lane] += weight[at]
-            for i in range(size - size % _LANES, size):
-                sums[distance[i], 0] += weight[i]
-            for d in range(features + 1):
-                total = np.uint64(0)
-                for lane in range(_LANES):
-                    total += sums[d, lane]
-                totals[0, d] += anchors[anchor] * np.int64(np.uint32(total))
-                totals[1, d] += anchors[anchor] * np.int64(total >> _HALF_WORD)
-    return totals
+    width, rows = words.shape
+    base, digits = features + 2, 1
+    while base ** (digits + 1) <= _JOINT_SIZE:
+        digits += 1
+    joint, index = np.zeros(base**digits, np.int64), np.empty(_BLOCK, np.uint64)
+    for start in range(0, rows, _BLOCK):
+        weight = weights[start : start + _BLOCK]
+        for leading in range(0, anchors.shape[1], digits):
+            index[:] = 0
+            for anchor in range(leading, min(leading + digits, anchors.shape[1])):
+                for w in range(width):
+                    block, own, top = words[w, start : start + _BLOCK], anchors[w, anchor], tops[w]
+                    # A digit is the distance plus one, which leaves zero for no anchor.
+                    scale, one = np.uint64(1 if w else base), np.uint64(w == 0)
+                    for i in range(len(weight)):
+                        # Adding ones below a top bit carries into it if any of them differs.
+                        differs = block[i] ^ own
+                        distance = _ones((((differs & ~top) + ~top) | differs) & top)
+                        index[i] = index[i] * scale + one + distance
+            for i in range(len(weight)):
+                joint[index[i]] += weight[i]
+    totals = np.zeros(base, np.int64)
+    for at in np.flatnonzero(joint):
+        for digit in range(digits):
+            totals[at // base**digit % base] += joint[at]
+    return totals[1:]
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def sums_by_size(counts: Counts, focus: int, largest: int, n_log_n: Floats) -> Floats:
     """Shape (largest + 1, SUMS): totals over cells of each size; the last row has the rest."""
     sums = np.zeros((largest + 1, _SUM_COUNT))
@@ -154,7 +145,7 @@ def sums_by_size(counts: Counts, focus: int, largest: int, n_log_n: Floats) -> F
     return sums
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def shuffle_head(labels: NDArray[np.uint16], random: NDArray[np.uint32]) -> None:
     """Fisher-Yates, stopped early: the first `len(random)` labels are a draw from them all."""
     for i in range(len(random)):
@@ -163,7 +154,7 @@ def shuffle_head(labels: NDArray[np.uint16], random: NDArray[np.uint32]) -> None
         labels[here], labels[there] = labels[there], labels[here]
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def count(cell: Indices, y: NDArray[np.integer], cells: int, classes: int) -> Counts:
     """Shape (cells, classes): the records of each class in each cell."""
     counts = np.zeros((cells, classes), np.int64)
@@ -172,16 +163,20 @@ def count(cell: Indices, y: NDArray[np.integer], cells: int, classes: int) -> Co
     return counts
 
 
-@njit(cache=True)
-def held_out_chances(cell: Indices, half: Indices, y: Indices, cells: int, prior: Floats) -> Floats:
-    """The chance of each record's class in the other half's cell, plus one record of `prior`."""
-    classes = prior.shape[1]
-    counts = np.zeros((cells, 2, classes + 1), np.int32)
-    for record in range(len(y)):
-        counts[cell[record], half[record], y[record]] += 1
-        counts[cell[record], half[record], classes] += 1
-    chances = np.empty(len(y))
-    for record in range(len(y)):
-        at, other, j = cell[record], 1 - half[record], y[record]
-        chances[record] = (counts[at, other, j] + prior[other, j]) / (counts[at, other, -1] + 1)
-    return chances
+@njit(cache=True, nogil=True)
+def held_out_surprise(counts: Counts, prior: Floats) -> Floats:
+    """For counts of shape (cells, halves, classes), the bits that each of those records costs.
+
+    They are coded by the cell's counts in the other half, plus one record spread as its `prior`.
+    """
+    bits = np.zeros(counts.shape)
+    for cell in range(len(counts)):
+        for half in range(2):
+            size = 1
+            for j in range(counts.shape[2]):
+                size += counts[cell, 1 - half, j]
+            for j in range(counts.shape[2]):
+                if counts[cell, half, j]:
+                    known = counts[cell, 1 - half, j] + prior[1 - half, j]
+                    bits[cell, half, j] = np.log2(size / known)
+    return bits

@@ -8,6 +8,7 @@ import numpy as np
 from roadproof.bounds import kernels
 from roadproof.bounds.cells import Cells
 from roadproof.bounds.estimate import judged, too_few
+from roadproof.bounds.kernels import Counts
 from roadproof.seeds import derive_seed
 
 FEWEST_EXPECTED = 100
@@ -35,17 +36,14 @@ class Lift:
 
 
 def locality_lifts(
-    cells: Cells,
-    names: Sequence[str],
-    focus: int,
-    seed: int,
-    most_comparisons: int = MOST_COMPARISONS,
+    cells: Cells, names: Sequence[str], seed: int, most_comparisons: int = MOST_COMPARISONS
 ) -> tuple[list[Lift], list[Lift]]:
     """The lifts at each distance, and those at distance 1 by the feature that differs.
 
     Distances 0 and 1 are always exact. The others are exact while focus cells × cells is within
     `most_comparisons`; past it, pairs start from a seeded sample of at least 500 focus records.
     """
+    focus = cells.focus
     base_rate = cells.class_totals[focus] / max(len(cells.y), 1)
 
     def lift(distance: int, feature: str | None, pairs: int, hits: int, sampled: bool) -> Lift:
@@ -60,13 +58,10 @@ def locality_lifts(
         rng = np.random.default_rng(derive_seed(seed, "bounds", "anchors"))
         chosen = rng.choice(cells.of_record[cells.y == focus], affordable, replace=False)
         anchors = np.bincount(chosen, minlength=len(in_focus))
-    tops = np.bitwise_or.reduce(cells.masks & ~(cells.masks >> np.uint64(1)))
-    pairs, hits = kernels.pairs_by_distance(
-        cells.words, tops, cells.sizes, in_focus, anchors, len(names)
-    )
+    pairs, hits = (_by_distance(cells, anchors, ends) for ends in (cells.sizes, in_focus))
 
-    near = [cells.pairs_differing_in([feature], focus) for feature in range(len(names))]
-    pairs[0], hits[0] = in_focus @ (cells.sizes - 1), in_focus @ (in_focus - 1)
+    near = [cells.pairs_differing_in([feature]) for feature in range(len(names))]
+    pairs[0], hits[0] = cells.identical_pairs.from_focus, cells.identical_pairs.within_focus
     pairs[1:2] = sum(one.from_focus for one in near)
     hits[1:2] = sum(one.within_focus for one in near)
     return (
@@ -76,3 +71,14 @@ def locality_lifts(
             for name, one in zip(names, near, strict=True)
         ],
     )
+
+
+def _by_distance(cells: Cells, starts: Counts, ends: Counts) -> Counts:
+    """Pairs at each distance, given how many records of each cell start and end them."""
+    tops = np.bitwise_or.reduce(cells.masks & ~(cells.masks >> np.uint64(1)))
+    words, weights = cells.words.compress(ends > 0, axis=1), ends[ends > 0]
+    pairs = np.zeros(len(cells.masks) + 1, np.int64)
+    for times in np.unique(starts[starts > 0]):
+        anchors = cells.words.compress(starts == times, axis=1)
+        pairs += times * kernels.weigh_by_distance(anchors, words, weights, tops, len(cells.masks))
+    return pairs

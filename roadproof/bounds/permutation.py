@@ -62,7 +62,7 @@ def shuffles(cells: Cells, permutations: int, seed: int) -> Iterator[NDArray[np.
         yield labels
 
 
-def shuffled_tally(cells: Cells, focus: int, permutations: int, seed: int) -> Tally:
+def shuffled_tally(cells: Cells, permutations: int, seed: int) -> Tally:
     """One tally for each shuffle."""
     if permutations < 1:
         raise RoadproofError(f"permutations is {permutations}: give 1 or more.")
@@ -71,11 +71,11 @@ def shuffled_tally(cells: Cells, focus: int, permutations: int, seed: int) -> Ta
     logs, classes = n_log_n(sizes.max(initial=0)), cells.counts.shape[1]
     repeated = [
         kernels.sums_by_size(
-            kernels.count(cell, labels, len(sizes), classes), focus, LEAST_SIZES[-1], logs
+            kernels.count(cell, labels, len(sizes), classes), cells.focus, LEAST_SIZES[-1], logs
         )
         for labels in shuffles(cells, permutations, seed)
     ]
-    return Tally(np.array(repeated) + Tally.of(cells.counts[cells.sizes == 1], focus).sums)
+    return Tally(np.array(repeated) + Tally.of(cells.counts[cells.sizes == 1], cells.focus).sums)
 
 
 def p_value(observed: float, null: ArrayLike) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadproof.bounds.cells import Cells
-from roadproof.bounds.entropy import held_out_bits
+from roadproof.bounds.entropy import held_out_total
 from roadproof.bounds.estimate import judged, too_few
 from roadproof.metrics.inputs import Indices
 from roadproof.metrics.rates import ratio
@@ -36,11 +36,11 @@ def resolution(
     """Each feature alone, best first; and the features added one at a time in that order."""
     records, classes = len(cells.y), cells.counts.shape[1]
     thin = too_few(np.bincount(half, minlength=2).min(), "records in the smaller half")
-    base = held_out_bits(np.zeros(records, np.intp), half, cells.y, classes).sum()
+    base = held_out_total(np.zeros(records, np.intp), half, cells.y, classes)
 
     def measure(cell: Indices) -> tuple[int, float, float]:
         sizes = np.bincount(cell)
-        saved = base - held_out_bits(cell, half, cells.y, classes).sum()
+        saved = base - held_out_total(cell, half, cells.y, classes)
         lone, information = ratio([np.count_nonzero(sizes == 1), saved], records).tolist()
         return int(np.count_nonzero(sizes)), lone, information
 
