@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from roadproof.errors import RoadproofError
 from roadproof.examples import Examples
-from roadproof.models.folds import Rows, deal
+from roadproof.models.folds import Rows
 from roadproof.models.lookups import Lookup, keys_of, numbers_of
 from roadproof.models.settings import Cells, Rate
 from roadproof.seeds import derive_seed
@@ -20,7 +20,6 @@ Matrix = NDArray[np.float64]
 Kind = Literal["number", "category", "hour", "weekday", "month", "rate", "count"]
 
 MOST_LEVELS = 32
-_LOOKUP_FOLDS = 10
 _KM_PER_DEGREE = 111.2
 
 
@@ -100,10 +99,11 @@ def fit_features(
     places = {
         name: place for one in (*many_valued, *derived) for name, *place in _places(fields, one)
     }
-    hand = deal(examples.y, examples.cluster, _LOOKUP_FOLDS, derive_seed(seed, "look-up folds"))
+    random = np.random.default_rng(derive_seed(seed, "look-up order"))
+    turn = random.permutation(examples.cluster.max() + 1)[examples.cluster]
     lookups, values = [], []
     for at, (place, (names, widths)) in enumerate(places.items()):
-        lookup, out_of_fold = Lookup.fit(fields, names, widths, examples.y, n_classes, hand)
+        lookup, out_of_fold = Lookup.fit(fields, names, widths, examples.y, n_classes, turn)
         lookups.append(lookup)
         values.append(out_of_fold)
         inputs += [

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from roadproof.models.folds import Rows
 
 SEPARATOR = "\x1f"
+MOST_KEYS = 100_000
+"""A table keeps only its commonest keys, so that a model stays small enough to publish."""
 
 
 @dataclass(frozen=True)
@@ -75,28 +77,36 @@ class Lookup:
         widths: list[float | None],
         y: NDArray[np.int64],
         n_classes: int,
-        hand: Rows,
+        turn: Rows,
     ) -> tuple[Self, NDArray[np.float64]]:
-        """The table, and each record's `values` from the records of the other hands alone."""
-        keys = keys_of(fields, names, widths)
-        size, slot = len(keys.distinct) * n_classes, keys.index * n_classes + y
-        counts = np.bincount(slot, minlength=size).reshape(-1, n_classes)
-        prior = counts.sum(axis=0) / len(y)
-        table = cls(names, widths, keys.distinct, counts, prior.tolist(), _strength(counts, prior))
-        others = np.empty((len(y), n_classes), dtype=np.int64)
-        for one in np.unique(hand):
-            own = hand == one
-            rest = counts - np.bincount(slot[own], minlength=size).reshape(-1, n_classes)
-            others[own] = rest[keys.index[own]]
-        values = table._values(others)
-        # Totals are put on the scale of the whole table, which is what new records will see.
-        values[:, -1] *= len(y) / np.maximum(len(y) - np.bincount(hand)[hand], 1)
-        return table, values
+        """The table, and each record's `values`: rates from earlier turns, totals from all others.
+
+        Rates from all other records would leak: where a model can tell the key, a low rate would
+        give away a high label.
+        """
+        keys, turns = keys_of(fields, names, widths), turn.max() + 1
+        visits, visit = np.unique(keys.index * turns + turn, return_inverse=True)
+        own = np.bincount(visit * n_classes + y, minlength=len(visits) * n_classes)
+        own, key = own.reshape(-1, n_classes), visits // turns
+        first = np.searchsorted(key, np.arange(len(keys.distinct)))
+        counts, running = np.add.reduceat(own, first), own.cumsum(axis=0) - own
+        prior, totals = counts.sum(axis=0) / len(y), counts.sum(axis=1)
+        too_few = np.sort(totals)[-MOST_KEYS - 1] if len(totals) > MOST_KEYS else 0
+        kept = np.flatnonzero(totals > too_few)
+        known = [keys.distinct[at] for at in kept]
+        table = cls(names, widths, known, counts[kept], prior.tolist(), _strength(counts, prior))
+        others = totals[key] - own.sum(axis=1)
+        listed = others > too_few
+        values = table._values((running - running[first][key]) * listed[:, None])
+        values[:, -1] = others * listed
+        return table, values[visit]
 
     def values(self, fields: pa.Table) -> NDArray[np.float64]:
         """For each record, the rate of each class and then the total. An unseen key counts 0."""
         at = keys_of(fields, self.fields, self.widths).positions(self._positions)
-        return self._values(np.where(at[:, None] < 0, 0, self.counts[at]))
+        counts = np.zeros((len(at), len(self.prior)), dtype=np.int64)
+        counts[at >= 0] = self.counts[at[at >= 0]]
+        return self._values(counts)
 
     def to_json(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__annotations__} | {

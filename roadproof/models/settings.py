@@ -53,7 +53,7 @@ class Cells(Section):
     """The feature that holds the latitude, in degrees."""
     longitude: Code
     """The feature that holds the longitude, in degrees."""
-    km: list[Positive] = Field(default=[1, 5, 25, 125], min_length=1)
+    km: list[Positive] = Field(default=[0.01, 0.2, 1, 5, 25, 125], min_length=1)
     """The sides of the cells, north to south. Each size gives its own rate."""
 
 

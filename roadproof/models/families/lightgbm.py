@@ -30,16 +30,20 @@ class Trees:
 class LightGBM(Family):
     space: ClassVar = {
         "learning_rate": Range(0.06, 0.15),
-        "num_leaves": Range(4, 127),
-        "min_data_in_leaf": Range(5, 300),
-        "lambda_l2": Range(1.0, 300.0),
-        "feature_fraction": Range(0.2, 0.9, log=False),
-        "extra_trees": (True, False),
+        "num_leaves": Range(4, 96),
+        "min_data_in_leaf": Range(5, 200),
+        "lambda_l2": Range(1.0, 100.0),
+        "feature_fraction": Range(0.25, 0.8, log=False),
+        "cat_smooth": Range(10.0, 300.0),
+        "extra_trees": (False, True),
+        # Scales the gain of splits on place rates, which are noise where place matters little.
+        "rate_weight": (0.0, 0.5, 1.0),
     }
     starts: ClassVar = [
-        (0.1, 16, 30, 30.0, 0.5, True),
-        (0.1, 8, 30, 30.0, 0.3, False),
-        (0.1, 48, 30, 100.0, 0.4, True),
+        (0.1, 10, 30, 10.0, 0.4, 100.0, False, 0.5),
+        (0.1, 14, 30, 10.0, 0.6, 100.0, True, 1.0),
+        (0.1, 6, 20, 5.0, 0.5, 50.0, False, 0.0),
+        (0.08, 32, 60, 40.0, 0.4, 100.0, False, 1.0),
     ]
 
     @cached_property
@@ -67,6 +71,11 @@ class LightGBM(Family):
 
     def fit(self, parameters: Parameters, seed: int, watch: Watch | None = None) -> Trees:
         tuned, rounds = split_rounds(parameters, default=100)
+        if "rate_weight" in tuned:
+            weight = tuned.pop("rate_weight")
+            tuned["feature_contri"] = [
+                weight if one.kind == "rate" else 1.0 for one in self.train.inputs
+            ]
         booster = lgb.Booster(self._fixed | tuned | {"seed": seed}, self._binned[0])
         if watch:
             booster.add_valid(self._binned[1], "scored")
