@@ -12,7 +12,7 @@ HEAD_ROWS = 100
 PROVENANCE = ("source_file", "source_line", "unreadable")
 _RESERVED = (*PROVENANCE, "record_id", "label", "part", "rowid")
 
-_VALUE = re.compile(r"[-+]?\d[\d\s.,:/-]*")
+_VALUE = re.compile(r"[-+]?\d(?:[\d\s.,:/-]|e[-+]\d)*")
 _YEAR = re.compile(r"(19|20)\d\d")
 
 

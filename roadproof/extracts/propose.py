@@ -187,7 +187,7 @@ def _counts(values: pa.Array) -> bool:
     if len(numbers) < 5 or numbers[0] not in (0, 1) or numbers[4] - numbers[0] != 4:
         return False
     tail = times[times.argmax() :]
-    thins = np.all(tail[1:] <= tail[:-1] + 2 * np.sqrt(tail[:-1])) and tail[-1] < 0.01 * tail[0]
+    thins = np.all(tail[1:] <= 1.1 * tail[:-1] + 10) and tail[-1] < 0.01 * tail[0]
     return bool(times.argmax() <= 2 and thins)
 
 

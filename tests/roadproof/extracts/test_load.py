@@ -45,6 +45,7 @@ def test_no_column_is_lost_to_a_clash_of_names(read):
         ({"a.csv": "id,x\n1,2\n", "b.csv": "Secret,b\nc,d\n"}, {"id": "text"}, "b.csv has none"),
         ("", {}, "is empty"),
         ("1,2020-01-01,Secret\n2,2020-01-02,x\n", {}, "no header"),
+        ("1.5e+00\n2.5e+00\n", {}, "no header"),
         ("<!DOCTYPE html><p>Secret</p>", {}, "web page"),
         (b"id,x\n1,Secret\n" + bytes(4096), {}, "half written"),
         ("id,x,y\n1,a,b\n2,Secret", {}, "middle of the row on line 3"),
