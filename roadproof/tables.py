@@ -1,6 +1,7 @@
 """Arrow tables whose columns are declared by a dataclass, so an empty result keeps its schema."""
 
 import datetime
+import math
 import types
 import typing
 from collections.abc import Iterable
@@ -42,3 +43,19 @@ def _arrow_type(hint: Any) -> pa.DataType:
     if origin in (tuple, list):
         return pa.list_(_arrow_type(arguments[0]))
     return _ARROW_TYPES[hint]
+
+
+def with_constants(table: pa.Table, **constants: object) -> pa.Table:
+    """The table after columns that hold one value throughout."""
+    for position, (name, value) in enumerate(constants.items()):
+        table = table.add_column(position, name, pa.repeat(value, len(table)))
+    return table
+
+
+def rows_of(kind: type[Row], table: pa.Table) -> list[Row]:
+    """The inverse of `table_of`. Other columns are ignored, and a NULL number is NaN again."""
+    hints = typing.get_type_hints(kind)
+    return [
+        kind(**{k: math.nan if v is None and hints[k] is float else v for k, v in row.items()})
+        for row in table.select(list(hints)).to_pylist()
+    ]

@@ -1,6 +1,7 @@
 """Writing files so that a kill or a power cut leaves the old content or the new, never a part."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,3 +36,15 @@ def write(path: Path, content: bytes) -> None:
     """Replace the file's content."""
     with replacing(path) as partial:
         partial.write_bytes(content)
+
+
+def swap(finished: Path, folder: Path, aside: Path) -> None:
+    """Put a finished folder in another's place.
+
+    No portable call does that in one step. A kill between the two renames leaves the old folder
+    whole under the name `aside`, and never a mix of the two.
+    """
+    if folder.exists():
+        folder.rename(aside)
+    finished.rename(folder)
+    shutil.rmtree(aside, ignore_errors=True)

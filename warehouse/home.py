@@ -8,6 +8,7 @@ from typing import Self
 from roadproof.errors import RoadproofError
 
 VARIABLE = "ROADPROOF_HOME"
+DATABASE = "database"
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,10 @@ class Home:
     def results(self, study: str) -> Path:
         """What the study publishes. Safe to delete."""
         return self.root / "results" / study
+
+    def database(self, study: str) -> Path:
+        """The original of the published database, which no client holds open."""
+        return self.derived(study) / f"{DATABASE}.duckdb"
 
     def study_files(self) -> dict[str, Path]:
         """Each study's file, by name."""

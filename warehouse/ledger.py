@@ -68,7 +68,9 @@ class Ledger:
             except ValidationError:
                 raise self._damaged(path, "is not a ledger entry") from None
             if entry.format > FORMAT:
-                raise RoadproofError(f"{path} was written by a newer Roadproof. Upgrade to read it.")
+                raise RoadproofError(
+                    f"{path} was written by a newer Roadproof. Upgrade to read it."
+                )
             if entry.digest != entry.computed_digest():
                 raise self._damaged(path, "was changed after it was written")
             if entry.previous != (chain[-1].digest if chain else None):

@@ -16,9 +16,10 @@ class TableSummary(BaseModel, frozen=True):
     """A table's shape, and its first rows as text unless it is sealed."""
 
     name: str
+    published: bool
     rows: int
     columns: dict[str, str]
-    preview: list[list[str | None]]
+    preview: list[tuple[str | None, ...]]
 
 
 class Manifest(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="base64"):
@@ -51,6 +52,13 @@ def read_manifest(path: Path) -> Manifest | None:
         return None
     status = path.stat()
     return _read(path, status.st_ino, status.st_mtime_ns, status.st_size)
+
+
+def kept_files(path: Path) -> dict[str, bytes]:
+    """The files inside a stored result, by name."""
+    with connect() as con:
+        con.execute(f"ATTACH {literal(path)} AS stored (READ_ONLY)")
+        return dict(con.execute("FROM stored.kept.files").fetchall())
 
 
 @lru_cache(maxsize=512)

@@ -38,6 +38,13 @@ def sealed_members(ledger: Ledger) -> str:
         WHERE part = 'holdout')"""
 
 
+def shut_members(ledger: Ledger) -> str:
+    """SQL for the members that nothing may show: those sealed here, or by another study."""
+    return (
+        f"(FROM {sealed_members(ledger)} UNION ALL FROM {members(ledger)} WHERE part = 'withheld')"
+    )
+
+
 @dataclass(frozen=True)
 class Neighbour:
     """Another study in the home, and the condition on which its record `theirs` is our `placed`."""
@@ -100,9 +107,10 @@ def update(con: Connection, ledger: Ledger, rule: Rule, header: Sequence[str]) -
         facts |= _against_own_past(con, rule, before, entries)
         if complete:  # a sealed record whose file is away for now stays sealed
             con.execute(f"INSERT INTO placed FROM {sealed} ANTI JOIN placed USING (record_id)")
-        placed = con.execute("FROM placed ORDER BY record_id").to_arrow_table()
+        placed = con.sql("FROM placed ORDER BY record_id").to_arrow_table()
         facts |= {"records": len(placed), "reason": rule.split.reason}
-        facts["order"] = entries[0].facts["order"] if entries else len(ledger.others())
+        elders = sum(bool(other.entries("split")) for other in ledger.others())
+        facts["order"] = entries[0].facts["order"] if entries else elders
         ledger.append("split", facts, {_FILE: to_parquet(placed)})
 
 
@@ -182,7 +190,9 @@ def _against_own_past(
     )
     tally = "SELECT count(DISTINCT record_id) FROM moves WHERE {} = 'holdout' AND {} NOT IN {}"
     shut = ("holdout", "withheld")
-    unsealed, seen = (_count(con, tally.format(*pair, shut)) for pair in (("old", "new"), ("new", "old")))
+    unsealed, seen = (
+        _count(con, tally.format(*pair, shut)) for pair in (("old", "new"), ("new", "old"))
+    )
     cause = f"this change would unseal {unsealed:,} records. {_REMEDY}"
     if not unsealed and (unsealed := _renumbered(con, before)):
         cause = (

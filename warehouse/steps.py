@@ -8,6 +8,7 @@ from typing import Literal, get_args
 
 from roadproof import digests
 from roadproof.errors import RoadproofError
+from roadproof.findings import Finding
 from warehouse import code
 from warehouse.ledger import Ledger
 
@@ -20,13 +21,9 @@ Access = Literal["open", "reads_sealed", "sealed"]
 class Blocked(RoadproofError):
     """The step will not run because of a finding. What was found is published all the same."""
 
-
-@dataclass(frozen=True)
-class Claim:
-    """An asset check. It holds unless the step reports a finding with this code."""
-
-    name: str
-    code: str
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(f"{finding.message} {finding.remedy}")
+        self.finding = finding
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +51,8 @@ class Step:
     """Modules that it imports by name at run time."""
     deliver: Callable[[Path, Path], None] | None = None
     """Copies the stored result into the study's results folder, on every build."""
-    claims: tuple[Claim, ...] = ()
+    claims: Mapping[str, str] = field(default_factory=dict)
+    """For each finding code that it can report, the name of the check that the finding fails."""
     kinds: tuple[str, ...] = ("duckdb",)
     lineage: Mapping[str, Mapping[str, list[str]]] = field(default_factory=dict)
     """For columns of its first table, the columns of each parent that they come from."""
@@ -66,3 +64,9 @@ class Step:
         modules = code.of_function(function.__module__, function.__name__)
         modules |= code.closure(self.modules)
         return digests.of_data([function.__name__, self.run.keywords, code.digest(modules)])
+
+    @cached_property
+    def needs(self) -> tuple["Step", ...]:
+        """Every ancestor that must be up to date before it runs, each after its own parents."""
+        parents = [] if self.partial_parents else self.parents.values()
+        return tuple(dict.fromkeys(one for parent in parents for one in (*parent.needs, parent)))

@@ -17,7 +17,7 @@ from roadproof.sql import connect, identifier, literal
 from warehouse import atomic
 from warehouse.home import Home
 from warehouse.ledger import Ledger
-from warehouse.manifest import Manifest, attached_manifest, read_manifest
+from warehouse.manifest import Manifest, attached_manifest, kept_files, read_manifest
 from warehouse.steps import Step
 from warehouse.work import Work
 
@@ -43,29 +43,36 @@ class Store:
         folder = self.home.vault if step.access == "sealed" else self.home.derived
         return folder(self.study) / f"{step.name}.duckdb"
 
+    def files(self, step: Step) -> dict[str, bytes]:
+        """The files that the step kept, such as a model's."""
+        return kept_files(self.path(step))
+
     def outdated(self, step: Step) -> Step | None:
         """The first step, up to this one, whose result does not follow from its parents' results
         and the study file as it stands."""
-        for parent in [] if step.partial_parents else step.parents.values():
-            if found := self.outdated(parent):
-                return found
-        stored = read_manifest(self.path(step))
-        fresh = stored and stored.recipe == step.recipe and stored.parents == self._contents(step)
-        return None if fresh else step
+        return self.outdated_parent(step) or (None if self._follows(step) else step)
+
+    def outdated_parent(self, step: Step) -> Step | None:
+        """The first outdated step among those that this one cannot do without."""
+        return next((one for one in step.needs if not self._follows(one)), None)
 
     def build(self, step: Step, progress: Callable[[str], None] = lambda _: None) -> Built:
         """Bring the step's result up to date with its parents' stored results."""
         sealed_parent = any(parent.access == "sealed" for parent in step.parents.values())
-        if step.access != "open" and not self.custody or step.access == "open" and sealed_parent:
+        if (step.access != "open" and not self.custody) or (step.access == "open" and sealed_parent):
             raise PermissionError(f"{step.name} touches sealed rows, which only the vault may do")
         path = self.path(step)
         path.parent.mkdir(parents=True, exist_ok=True)
         # A second build waits here, and then finds the work done.
         with FileLock(path.with_name(f".{path.stem}.lock")):
-            self._require_parents(step)
+            if found := self.outdated_parent(step):
+                raise RoadproofError(
+                    f"{step.name} needs {found.name}, which is missing or out of date. "
+                    f"Run `roadproof build {self.study}`, or materialize it too."
+                )
             watched = self._watched(step)
             stored = read_manifest(path)
-            if stored and stored.watched == watched and not self.outdated(step):
+            if stored and stored.watched == watched and self._follows(step):
                 built = Built(stored, reused=True)
             else:
                 built = Built(self._run(step, watched, progress), reused=False)
@@ -73,13 +80,11 @@ class Store:
                 step.deliver(path, self.home.results(self.study))
             return built
 
-    def _require_parents(self, step: Step) -> None:
-        for parent in [] if step.partial_parents else step.parents.values():
-            if found := self.outdated(parent):
-                raise RoadproofError(
-                    f"{step.name} needs {found.name}, which is missing or out of date. "
-                    f"Run `roadproof build {self.study}`, or materialize it too."
-                )
+    def _follows(self, step: Step) -> bool:
+        stored = read_manifest(self.path(step))
+        return bool(
+            stored and (stored.recipe, stored.parents) == (step.recipe, self._contents(step))
+        )
 
     def _contents(self, step: Step) -> dict[str, str]:
         """The content hash of each parent that the step would read."""
@@ -101,18 +106,19 @@ class Store:
         try:
             with connect() as con:
                 con.execute(f"SET temp_directory = {literal(scratch / 'spill')}")
-                parents = {}
+                attached = {}
                 for role in self._contents(step):
                     stored = literal(self.path(step.parents[role]))
                     con.execute(f"ATTACH {stored} AS {identifier(role)} (READ_ONLY)")
-                    parents[role] = attached_manifest(con, role).content
+                    attached[role] = attached_manifest(con, role)
+                parents = {role: manifest.content for role, manifest in attached.items()}
                 con.execute(
                     f"""ATTACH {literal(scratch / "result")} AS result (STORAGE_VERSION 'v1.0.0');
                     USE result; CREATE SCHEMA kept"""
                 )
                 checkpoint = checkpoints / digests.of_data([step.recipe, parents, watched])[:16]
                 ledger = Ledger(self.home, self.study)
-                work = Work(con, ledger, list(parents), scratch / "files", checkpoint, progress)
+                work = Work(con, ledger, attached, scratch / "files", checkpoint, progress)
                 step.run(work)
                 tables, content = work.summarise(sealed=step.access == "sealed")
                 manifest = Manifest(

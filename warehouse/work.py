@@ -10,10 +10,10 @@ import pyarrow as pa
 from roadproof import digests
 from roadproof.findings import Finding
 from roadproof.plots import png
-from roadproof.sql import Connection, identifier, literal
-from roadproof.tables import table_of
+from roadproof.sql import Connection, identifier
+from roadproof.tables import rows_of, table_of, with_constants
 from warehouse.ledger import Ledger
-from warehouse.manifest import PREVIEW_ROWS, TableSummary
+from warehouse.manifest import PREVIEW_ROWS, Manifest, TableSummary
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Row = TypeVar("Row")
 
 # A change in timings alone is no reason to rebuild what follows.
-_TIMING = "seconds"
+_TIMING = ("trials", "seconds")
 
 
 @dataclass
@@ -30,8 +30,8 @@ class Work:
 
     con: Connection
     ledger: Ledger
-    parents: list[str]
-    """The names of the attached parents."""
+    parents: dict[str, Manifest]
+    """The attached parents, by name."""
     scratch: Path
     """An empty folder, removed afterwards."""
     checkpoint: Path
@@ -44,23 +44,42 @@ class Work:
 
     def write(self, name: str, table: pa.Table, **constants: str) -> None:
         """Store a table, after columns that hold one value throughout, such as `experiment`."""
-        leading = "".join(f"{literal(v)} AS {identifier(k)}, " for k, v in constants.items())
-        self.con.register("written", table)
-        self.con.execute(f"CREATE TABLE {name} AS SELECT {leading}* FROM written")
+        self.con.register("written", with_constants(table, **constants))
+        self.con.execute(f"CREATE TABLE {name} AS FROM written")
         self.con.unregister("written")
+
+    def write_all(self, tables: Mapping[str, pa.Table], **constants: str) -> None:
+        """Store several tables."""
+        for name, table in tables.items():
+            self.write(name, table, **constants)
 
     def read(self, query: str) -> pa.Table:
         """The result of a query."""
-        return self.con.execute(query).to_arrow_table()
+        return self.con.sql(query).to_arrow_table()
 
     def rows(self, kind: type[Row], table: str) -> list[Row]:
         """A table that was written from these dataclasses."""
-        return [kind(**row) for row in self.read(f"FROM {table}").to_pylist()]
+        return rows_of(kind, self.read(f"FROM {table}"))
+
+    def published(self, parent: str) -> list[str]:
+        """The names of the tables that a parent publishes, in the order that it wrote them."""
+        return [table.name for table in self.parents[parent].tables if table.published]
+
+    def union(self, table: str) -> list[str]:
+        """A query for each parent's published table of this name, to be joined by UNION."""
+        holders = [parent for parent in self.parents if table in self.published(parent)]
+        return [f"FROM {identifier(parent)}.main.{table}" for parent in holders]
+
+    def gathered(self, table: str) -> pa.Table:
+        """The parents' published tables of this name, as one."""
+        return self.read(" UNION ALL BY NAME ".join(self.union(table)))
 
     def keep_files(self, files: Mapping[str, bytes]) -> None:
         """Store files, such as a model's, for children to read."""
         content = pa.array(files.values(), pa.large_binary())
-        self.write("kept.files", pa.table({"name": pa.array(files, pa.string()), "content": content}))
+        self.write(
+            "kept.files", pa.table({"name": pa.array(files, pa.string()), "content": content})
+        )
 
     def files(self, parent: str) -> dict[str, bytes]:
         """The files that a parent kept."""
@@ -84,15 +103,23 @@ class Work:
         ).fetchall():
             table = f"{schema}.{identifier(name)}"
             columns = {row[0]: row[1] for row in self.con.execute(f"DESCRIBE {table}").fetchall()}
-            hashed = ", ".join(identifier(c) for c in columns if c != _TIMING or name != "trials")
+            hashed = ", ".join(identifier(c) for c in columns if (name, c) != _TIMING)
             [(rows, total)] = self.con.execute(
                 f"SELECT count(*), sum(hash(hash({hashed}, 0))) FROM {table}"
             ).fetchall()
             hashes.append([table, columns, rows, str(total)])
             if table != 'kept."files"':
-                shown = f"SELECT COLUMNS(*)::VARCHAR FROM {table} LIMIT {0 if sealed else PREVIEW_ROWS}"
+                shown = (
+                    f"SELECT COLUMNS(*)::VARCHAR FROM {table} LIMIT {0 if sealed else PREVIEW_ROWS}"
+                )
                 preview = self.con.execute(shown).fetchall()
                 summaries.append(
-                    TableSummary(name=name, rows=rows, columns=columns, preview=preview)
+                    TableSummary(
+                        name=name,
+                        published=schema == "main",
+                        rows=rows,
+                        columns=columns,
+                        preview=preview,
+                    )
                 )
         return summaries, digests.of_data(hashes)

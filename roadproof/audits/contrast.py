@@ -33,6 +33,19 @@ def least_odds_ratio(
     return np.exp(np.maximum(0, np.maximum(low - other_high, other_low - high)))
 
 
+def least_distance(
+    earlier: NDArray[np.int64], later: NDArray[np.int64], tests: int
+) -> tuple[float, float]:
+    """The total variation between two tallies, and the same less the most that noise could add."""
+    sizes = earlier.sum(), later.sum()
+    pooled, spread = (earlier + later) / sum(sizes), 1 / sizes[0] + 1 / sizes[1]
+    # With no shift, the distance's mean is below the first term (Jensen's inequality), and it
+    # exceeds its mean by the second with probability below ALPHA / tests (McDiarmid's).
+    noise = np.sqrt(pooled * spread).sum() / 2 + np.sqrt(spread * np.log(tests / ALPHA) / 2)
+    distance = float(np.abs(earlier / sizes[0] - later / sizes[1]).sum() / 2)
+    return distance, max(0.0, float(distance - noise))
+
+
 def percent(hits: float, total: float) -> str:
     """A share for a message, with a second decimal only below 1%."""
     share = hits / total if total else 0.0

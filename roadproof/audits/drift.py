@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadproof.audits import charts
-from roadproof.audits.contrast import ALPHA, least_odds_ratio, percent
+from roadproof.audits.contrast import least_distance, least_odds_ratio, percent
 from roadproof.audits.readings import OTHER, Reading, commonest, inputs, read
 from roadproof.audits.rows import Rows, month_name, month_number, records
 from roadproof.audits.subject import Audit, Audited
@@ -144,17 +144,12 @@ def _compare(
 def _shift(reading: Reading, compared: _Compared, tests: int) -> Shift:
     earlier, later = compared.earlier, compared.later
     sizes, moves = (int(earlier.sum()), int(later.sum())), compared.moves
-    pooled, spread = (earlier + later) / sum(sizes), 1 / sizes[0] + 1 / sizes[1]
-    # With no shift, the distance's mean is below the first term (Jensen's inequality), and it
-    # exceeds its mean by the second with probability below ALPHA / tests (McDiarmid's).
-    noise = np.sqrt(pooled * spread).sum() / 2 + np.sqrt(spread * np.log(tests / ALPHA) / 2)
-    distance, at = float(moves.sum() / 2), int(moves.argmax())
+    at = int(moves.argmax())
     return Shift(
         reading.column,
         *compared.pair.names,
         *sizes,
-        distance,
-        max(0.0, distance - noise),
+        *least_distance(earlier, later, tests),
         reading.words(compared.values[at]),
         earlier[at] / sizes[0],
         later[at] / sizes[1],

@@ -68,6 +68,10 @@ class Derivation:
                 _refuse_if_it_fails(con, key, sql, over)
             raise
 
+    def twins(self) -> str:
+        """SQL for what identical rows share where there is no id to tell a copy from a lookalike."""
+        return "NULL" if self.id else "split_part(record_id, '-', 2)"
+
     def _record_id(self, read: list[str]) -> str:
         if self.id:
             return " || '|' || ".join(f"{identifier(name)}::VARCHAR" for name in self.id)
@@ -77,7 +81,9 @@ class Derivation:
             for name in sorted(read, key=str.lower)
             if name not in (*RESERVED, *self.outcomes)
         )
-        return f"'row-' || md5(concat_ws(chr(31), '', {values}))[:20]"
+        content = f"md5(concat_ws(chr(31), '', {values}))[:20]"
+        copy = f"row_number() OVER (PARTITION BY {content} ORDER BY source_file, source_line)"
+        return f"'row-' || {content} || '-' || {copy}"
 
 
 def _cast(column: Column) -> str:

@@ -4,11 +4,13 @@ A *membership* table has a row for each record ever placed: `record_id`, `part`,
 else itself), `day`, and the `origin` (file content) and `line` where it was first seen.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
+from importlib import resources
 from typing import Self
 
 from roadproof.errors import RoadproofError
+from roadproof.extracts.locate import SourceFile
 from roadproof.records.derivation import Derivation
 from roadproof.sql import Connection, identifier, literal
 from roadproof.study.expressions import enclosed, references
@@ -74,18 +76,28 @@ class Rule:
         }
 
 
+def write_origins(con: Connection, files: Sequence[SourceFile]) -> None:
+    """Create `origins`, which names each file or member of `extracts` by its content."""
+    con.execute(
+        """CREATE TABLE origins AS
+        SELECT source_file, sha256[:32] || source_file[len(file) + 1:] AS origin
+        FROM extracts JOIN (SELECT unnest(?) AS file, unnest(?) AS sha256) USING (file) ORDER BY 1""",
+        [[file.name for file in files], [file.sha256 for file in files]],
+    )
+
+
 def read_keys(con: Connection, rule: Rule, rows: str, origins: str) -> None:
     """Create the temporary table `keys`: what the split needs of each row, and why it cannot be
     placed, if so (`rejection`). `origins` maps each `source_file` to its `origin`."""
     group = group_of(rule.split)
+    together = identifier(group) if group else rule.derivation.twins()
     day = f"{identifier(rule.date) if rule.date else 'NULL'}::DATE"
     undated = f"{day} IS NULL" if needs_dates(rule.split) else "false"
     with rule.derivation.view(con, rows, {"population": rule.population}) as derived:
         con.execute(
             f"""CREATE TEMP TABLE keys AS SELECT keyed.*, origin FROM (
                 SELECT record_id, source_file, source_line, {day} AS day,
-                    coalesce('g' || lower({identifier(group) if group else "NULL"}::VARCHAR),
-                             record_id) AS unit,
+                    coalesce('g' || lower({together}::VARCHAR), record_id) AS unit,
                     coalesce({enclosed(rule.population or "true")}, false) AS inside,
                     CASE WHEN record_id IS NULL THEN 'the id is blank'
                          WHEN {undated} THEN 'the date is blank or unreadable' END AS rejection
@@ -102,7 +114,7 @@ def place_arrivals(con: Connection, rule: Rule, known: str, sealed_before: str) 
     first_draw = not con.execute(f"FROM {known} WHERE part = 'holdout' LIMIT 1").fetchall()
     draw = f"md5_number_lower({literal(f'{rule.seed}:')} || unit) / 18446744073709551616.0"
     con.execute(
-        (files(__package__) / "place.sql")
+        (resources.files(__package__) / "place.sql")
         .read_text(encoding="utf-8")
         .format(
             known=known,

@@ -35,21 +35,30 @@ class Population:
             experiment.fields(), experiment.filter, experiment.max_blanks, study.date, cluster
         )
 
-    def query(self, records: str) -> str:
-        """SQL for the experiment's rows among `records`, in an order that the files do not set."""
-        names = [identifier(name) for name in self.fields]
-        conditions = ["label IS NOT NULL"]
+    def condition(self) -> str:
+        """SQL that is true of the records in the population, with or without a label."""
+        conditions = ["true"]
         if self.filter:
             conditions.append(enclosed(self.filter))
         if self.max_blanks is not None:
-            blanks = " + ".join(f"({name} IS NULL)::INTEGER" for name in names)
+            blanks = " + ".join(
+                f"({name} IS NULL)::INTEGER" for name in map(identifier, self.fields)
+            )
             conditions.append(f"{blanks} <= {self.max_blanks}")
+        return " AND ".join(conditions)
+
+    def query(self, records: str) -> str:
+        """SQL for the labelled ones among `records`, in an order that the files do not set.
+
+        A record that was delivered twice, unchanged, counts once.
+        """
+        names = [identifier(name) for name in self.fields]
         time = f"{identifier(self.date) if self.date else 'NULL'}::TIMESTAMP"
         cluster = identifier(self.cluster) if self.cluster else f"{time}::DATE"
-        return f"""SELECT record_id, part, label,
+        return f"""SELECT DISTINCT record_id, part, label,
                 coalesce('c' || {cluster}::VARCHAR, 'r' || record_id) AS cluster, {time} AS time,
                 struct_pack({", ".join(f"{name} := kept.{name}" for name in names)}) AS fields
-            FROM (FROM {records} WHERE {" AND ".join(conditions)}) AS kept ORDER BY ALL"""
+            FROM (FROM {records} WHERE label IS NOT NULL AND {self.condition()}) AS kept ORDER BY ALL"""
 
 
 def to_examples(rows: pa.Table, classes: Sequence[Class]) -> Examples:

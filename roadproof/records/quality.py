@@ -2,6 +2,7 @@
 
 from roadproof.findings import Finding
 from roadproof.sql import Connection
+from roadproof.study.splits import NoSplit, Split
 
 
 def unreadable_values(con: Connection, rows: str) -> list[Finding]:
@@ -55,3 +56,31 @@ def about_files(con: Connection) -> list[Finding]:
             for file, names in lacking
         ),
     ]
+
+
+def about_parts(con: Connection, split: Split) -> list[Finding]:
+    """Findings from the table `split_summary`."""
+    rows = dict(con.execute("FROM split_summary").fetchall())
+    declared = ["train", *["validation"] * bool(split.validation)]
+    declared += [] if isinstance(split, NoSplit) else ["holdout"]
+    findings = [
+        Finding(
+            "empty_part",
+            "warning",
+            part,
+            f"The split declares a {part} part, but no record falls in it.",
+            "Check the split and the population against the files, or add the missing files.",
+        )
+        for part in declared
+        if part not in rows
+    ]
+    [(read, rejected)] = con.execute(
+        "SELECT sum(rows_read), (SELECT count(*) FROM rejects) FROM extracts"
+    ).fetchall()
+    if read != (placed := sum(rows.values())) + rejected:
+        message = (
+            f"{read:,} rows were read, but {placed:,} have a part and {rejected:,} are rejects."
+        )
+        remedy = "This is a fault in Roadproof: report it, and do not rely on this build."
+        findings.append(Finding("rows_lost", "blocking", "split", message, remedy))
+    return findings

@@ -33,6 +33,9 @@ def problems(study: Study) -> list[Problem]:
     if found:  # the remaining checks follow references, which must be sound
         return found
     found += _keys(study)
+    names = [name.lower().replace("-", "_") for name in study.experiments]
+    if len(set(names)) < len(names):
+        found.append(Problem(("experiments",), "two names differ only in letter case or hyphens"))
     for name, experiment in study.experiments.items():
         found += _features(study, ("experiments", name), experiment)
     return found
@@ -115,7 +118,9 @@ def _expression(
 
 def _keys(study: Study) -> Iterator[Problem]:
     if len(study.id) == 1 and study.columns[study.id[0]].type != "text":
-        yield Problem(("columns", study.id[0]), "is the id, and ids stay as written: make it `text`")
+        yield Problem(
+            ("columns", study.id[0]), "is the id, and ids stay as written: make it `text`"
+        )
     if study.date and study.columns[study.date].type not in ("date", "datetime"):
         yield Problem(("date",), f"{study.date} must be declared as a `date` or a `datetime`")
     if needs_dates(study.split) and not study.date:

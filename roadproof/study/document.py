@@ -5,13 +5,16 @@ code `N` or `off` as false, `01` as 1 and `08:00` as 480.
 """
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+import chardet
 import yaml
 
 from roadproof.errors import RoadproofError
 from roadproof.study.consistency import Key
 
+MAX_BYTES = 2**20
 MAX_DEPTH = 20
 MAX_VALUES = 200_000
 _YAML = "tag:yaml.org,2002:"
@@ -32,6 +35,14 @@ class Document:
             if (*found, step) in self.lines:  # validation adds steps of its own, such as a variant
                 found = (*found, step)
         return found, self.lines.get(found)
+
+
+def read(path: Path, name: str) -> Document:
+    """The mapping in a file of any encoding. `name` is how messages refer to it."""
+    if path.stat().st_size > MAX_BYTES:
+        raise RoadproofError(f"{name} is larger than the limit of {MAX_BYTES:,} bytes.")
+    content = path.read_bytes()
+    return parse(content.decode(chardet.detect(content)["encoding"] or "utf-8", "replace"), name)
 
 
 def parse(text: str, name: str) -> Document:
@@ -73,5 +84,5 @@ def parse(text: str, name: str) -> Document:
     except (yaml.YAMLError, RecursionError):
         raise RoadproofError(f"{name} is not YAML text, or is nested too deeply.") from None
     if not isinstance(root, yaml.MappingNode):
-        raise refuse(0, "a study file is a mapping of keys such as `source` and `target`.")
+        raise refuse(0, "the file must be a mapping of keys to values.")
     return Document(name, plain(root, ()), lines)

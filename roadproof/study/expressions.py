@@ -49,7 +49,9 @@ def references(sql: str) -> frozenset[str]:
         if node["class"] == "COLUMN_REF":
             columns.add(node["column_names"][0].lower())
         if node["class"] == "LAMBDA":
-            bound |= {n["column_names"][0].lower() for n in _nodes(node["lhs"]) if "column_names" in n}
+            bound |= {
+                n["column_names"][0].lower() for n in _nodes(node["lhs"]) if "column_names" in n
+            }
     return frozenset(columns - bound)
 
 

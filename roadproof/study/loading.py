@@ -3,17 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-import chardet
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from roadproof.errors import RoadproofError
 from roadproof.study.consistency import Problem, problems, suggestion
-from roadproof.study.document import Document, parse
+from roadproof.study.document import Document, parse, read
 from roadproof.study.schema import Study
 
 PRESETS = Path(__file__).parent / "presets"
-MAX_BYTES = 2**20
 
 # These describe one whole, so a study's own value replaces the preset's and is not mixed with it.
 _REPLACED = ("features", "classes", "decision", "abstain")
@@ -27,23 +25,33 @@ def preset_names() -> list[str]:
 def read_preset(name: str) -> Document:
     """A preset: a study file without files."""
     if name not in preset_names():
-        raise RoadproofError(f"There is no preset {name!r}. Use one of {', '.join(preset_names())}.")
+        raise RoadproofError(
+            f"There is no preset {name!r}. Use one of {', '.join(preset_names())}."
+        )
     return parse((PRESETS / f"{name}.yaml").read_text(encoding="utf-8"), f"preset {name}")
 
 
 def load_study(path: Path) -> Study:
     """The study in this file."""
-    name = f"{path.parent.name}/{path.name}"
-    if path.stat().st_size > MAX_BYTES:
-        raise RoadproofError(f"{name} is larger than the limit of {MAX_BYTES:,} bytes.")
-    content = path.read_bytes()
-    encoding = chardet.detect(content)["encoding"] or "utf-8"
-    return parse_study(content.decode(encoding, errors="replace"), name)
+    return _validated(read(path, f"{path.parent.name}/{path.name}"))
 
 
 def parse_study(text: str, name: str = "study") -> Study:
-    """The study in this YAML text. One error lists every problem found."""
-    document = parse(text, name)
+    """The study in this YAML text."""
+    return _validated(parse(text, name))
+
+
+def refusal_of(
+    document: Document, error: ValidationError, model: type[BaseModel]
+) -> RoadproofError:
+    """One error that lists each of Pydantic's at its key and line."""
+    schema = model.model_json_schema()
+    sections = [schema, *schema.get("$defs", {}).values()]
+    keys = {name for section in sections for name in section.get("properties", ())}
+    return _refusal(document, [_problem(details, keys) for details in error.errors()])
+
+
+def _validated(document: Document) -> Study:
     base: dict[str, Any] = {}
     if (preset := document.data.get("preset")) is not None:
         try:
@@ -53,7 +61,7 @@ def parse_study(text: str, name: str = "study") -> Study:
     try:
         study = Study.model_validate(_merged(base, document.data)).completed()
     except ValidationError as error:
-        raise _refusal(document, [_problem(details) for details in error.errors()]) from None
+        raise refusal_of(document, error, Study) from None
     if found := problems(study):
         raise _refusal(document, found)
     return study
@@ -101,11 +109,9 @@ def _mixes(key: str, inherited: dict[str, Any], own: dict[str, Any]) -> bool:
     return key not in _REPLACED
 
 
-def _problem(error: ErrorDetails) -> Problem:
+def _problem(error: ErrorDetails, known: set[str]) -> Problem:
     key, kind = error["loc"], error["type"]
     if kind == "extra_forbidden":
-        sections = [Study.model_json_schema(), *Study.model_json_schema()["$defs"].values()]
-        known = {name for section in sections for name in section.get("properties", ())}
         return Problem(key, f"is not a key here.{suggestion(str(key[-1]), known - {key[-1]})}")
     if kind == "missing":
         return Problem(key[:-1], f"the key `{key[-1]}` is missing")

@@ -1,0 +1,45 @@
+"""All of a study's unsealed tables as one file."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from warehouse import delivery
+from warehouse.home import DATABASE
+from warehouse.steps import Step
+from warehouse.work import Work
+
+# Every study has these, even before the steps that fill them have run.
+_ALWAYS = {
+    "split_summary": "part VARCHAR, rows BIGINT",
+    "findings": "code VARCHAR, severity VARCHAR, subject VARCHAR, message VARCHAR, remedy VARCHAR, "
+    "experiment VARCHAR",
+    "scores": "experiment VARCHAR, model VARCHAR, part VARCHAR, metric VARCHAR, value DOUBLE, "
+    "low DOUBLE, high DOUBLE, baseline DOUBLE, valid BOOLEAN, reason VARCHAR, rows BIGINT, "
+    "clusters BIGINT, optimistic BOOLEAN, opening BIGINT, seen BOOLEAN",
+    "bounds": "experiment VARCHAR, quantity VARCHAR, value DOUBLE, population VARCHAR, "
+    "valid BOOLEAN, reason VARCHAR",
+    "review_queue": "record_id VARCHAR, reason VARCHAR, status VARCHAR",
+}
+
+
+def database_step(steps: Iterable[Step]) -> Step:
+    """Publishes whichever of these steps are up to date, so it never mixes old results with new."""
+    return Step(
+        DATABASE,
+        "publishing",
+        "Every unsealed table of the study, in `results/<study>/<study>.duckdb`.",
+        partial(_database),
+        {s.name: s for s in steps if s.access != "sealed" and s.stage != "holdout"},
+        partial_parents=True,
+        deliver=delivery.as_database,
+    )
+
+
+def _database(work: Work) -> None:
+    published = [table for parent in work.parents for table in work.published(parent)]
+    for table in sorted(dict.fromkeys([*published, *_ALWAYS]), key=lambda name: name != "records"):
+        queries = work.union(table)
+        if table in _ALWAYS:
+            work.con.execute(f"CREATE TEMP TABLE empty_{table} ({_ALWAYS[table]})")
+            queries.insert(0, f"FROM empty_{table}")
+        work.con.execute(f"CREATE TABLE {table} AS {' UNION ALL BY NAME '.join(queries)}")

@@ -1,0 +1,172 @@
+"""The contract, and the one step that scores sealed rows."""
+
+import json
+from collections.abc import Mapping
+from functools import partial
+
+import pyarrow as pa
+
+from assets.models import family_modules
+from assets.records import placed_rows
+from roadproof import digests
+from roadproof.evaluation.contract import Contract, FrozenModel
+from roadproof.records.derivation import Derivation
+from roadproof.records.labels import Class, focus_of, label_sql
+from roadproof.records.population import Population, to_examples
+from roadproof.sql import identifier
+from roadproof.study.schema import Study, Target
+from roadproof.tables import with_constants
+from warehouse import code, openings
+from warehouse.openings import Refused, Request
+from warehouse.steps import Step
+from warehouse.work import Work
+
+HOLDOUT = "holdout_scores"
+
+
+def contract_step(study: Study, split: Step, models: Mapping[str, Step]) -> Step:
+    """Hashes all that an opening would freeze, bar the sealed rows."""
+    terms = {
+        name: {
+            "population": digests.of_data([study.target, Population.of(study, experiment)]),
+            "selection_rule": digests.of_data(experiment.models),
+        }
+        for name, experiment in study.experiments.items()
+    }
+    parents = {"split": split}
+    for name, model in models.items():
+        parents |= {f"{name}/model": model, f"{name}/examples": model.parents["examples"]}
+    return Step(
+        "contract",
+        "model",
+        "One row per term that opening the holdout would freeze: the split, the training records, "
+        "each model's files, the code, the seed and the primary metric.",
+        partial(_contract, terms=terms, seed=study.seed),
+        parents,
+        watches=lambda _: _scoring_code(),
+    )
+
+
+def holdout_step(study: Study, records: Step, contract: Step) -> Step:
+    """The vault adds the person's `request` to its settings. Without one it cannot run."""
+    populations = {name: Population.of(study, one) for name, one in study.experiments.items()}
+    return Step(
+        HOLDOUT,
+        "holdout",
+        "Scores of the frozen models on the sealed records. It is skipped unless a person launches "
+        "it with `resources: {vault: {config: {open_holdout: <study>}}}`.",
+        partial(
+            _holdout, derivation=Derivation.of(study), target=study.target, populations=populations
+        ),
+        {**records.parents, "records": records, "contract": contract, **models_of(contract)},
+        access="reads_sealed",
+    )
+
+
+def models_of(contract: Step) -> dict[str, Step]:
+    """The model steps that a contract covers, each as `<experiment>/model`."""
+    return {role: step for role, step in contract.parents.items() if role.endswith("/model")}
+
+
+def load_contract(work: Work) -> Contract:
+    """The contract of the parent named `contract`."""
+    return Contract.model_validate_json(work.files("contract")["contract.json"])
+
+
+def _scoring_code() -> str:
+    return code.digest(code.closure(["roadproof.evaluation.holdout", *family_modules(["prior"])]))
+
+
+def _contract(work: Work, terms: dict[str, dict[str, str]], seed: int) -> None:
+    models = {}
+    for name, own in terms.items():
+        model, examples = identifier(f"{name}/model"), identifier(f"{name}/examples")
+        [(family, metric)] = work.con.execute(
+            f"SELECT family, primary_metric FROM {model}.models"
+        ).fetchall()
+        classes = work.rows(Class, f"{examples}.kept.classes")
+        models[name] = FrozenModel(
+            family=family,
+            primary_metric=metric,
+            classes=[one.label for one in classes],
+            focus=focus_of(classes),
+            training_rows=digests.of_rows(work.con, f"FROM {examples}.kept.examples"),
+            files={k: digests.of_bytes(v) for k, v in sorted(work.files(f"{name}/model").items())},
+            **own,
+        )
+    [(split,)] = work.con.execute("FROM split.kept.digest").fetchall()
+    contract = Contract(
+        study=work.ledger.study, seed=seed, split=split, code=_scoring_code(), models=models
+    )
+    work.keep_files({"contract.json": contract.model_dump_json().encode()})
+    rows = [(None, term, str(getattr(contract, term))) for term in ("seed", "split", "code")]
+    for name, model_terms in contract.model_dump(mode="json")["models"].items():
+        flat = model_terms | model_terms.pop("files")
+        rows += [
+            (name, term, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+            for term, value in flat.items()
+            if term != "files"
+        ]
+    work.write("contract", pa.table(list(zip(*rows, strict=True)), ["experiment", "term", "value"]))
+
+
+def _holdout(
+    work: Work,
+    derivation: Derivation,
+    target: Target,
+    populations: dict[str, Population],
+    request: Request,
+) -> None:
+    from roadproof.evaluation.validation import plots_of
+
+    if request.release:
+        opening = openings.release(work.ledger, request)
+    else:
+        opening = _open(work, derivation, target, populations, request)
+    scores = []
+    for name, model in opening.contract.models.items():
+        if tables := opening.tables(work.ledger, name):
+            scores.append(with_constants(tables["scores"], opening=opening.number, experiment=name))
+            for title, figure in plots_of(tables, model.primary_metric, model.focus).items():
+                work.plot(f"{name} {title}", figure)
+    work.write("scores", pa.concat_tables(scores))
+    work.notes["seal"] = f"{openings.state(work.ledger)}; opening {opening.number}"
+
+
+def _open(
+    work: Work,
+    derivation: Derivation,
+    target: Target,
+    populations: dict[str, Population],
+    request: Request,
+) -> openings.Opening:
+    from roadproof.evaluation.holdout import judge_holdout
+    from roadproof.models.model import Model
+
+    con, classes = work.con, work.rows(Class, "records.classes")
+    filters = {f"experiments.{name}.filter": one.filter for name, one in populations.items()}
+    with derivation.view(con, "raw.extracted", {"target.sql": target.sql, **filters}) as derived:
+        rows = placed_rows(work, derived, label_sql(target, classes))
+        sealed = f"(FROM {rows} WHERE part = 'holdout')"
+        held = {name: work.read(one.query(sealed)) for name, one in populations.items()}
+        hashes = [digests.of_rows(con, one.query(sealed)) for one in populations.values()]
+    if not any(len(table) for table in held.values()):
+        raise Refused(f"The holdout of {work.ledger.study} has no labelled record to score.")
+    contract = load_contract(work).model_copy(update={"sealed_rows": digests.of_data(hashes)})
+    files = {name: work.files(f"{name}/model") for name in populations}
+    frozen = {f"{name}/{file}": data for name in files for file, data in files[name].items()}
+    with work.ledger.locked():  # of two runs at once, the second finds the first's result
+        opening = openings.begin(work.ledger, contract, frozen, request)
+        if opening.scored:
+            work.progress(f"Opening {opening.number} has this contract: showing its stored result")
+            return opening
+        results = {}
+        for name, table in held.items():
+            if len(table):
+                work.progress(f"Opening {opening.number}: scoring {name}")
+                model, examples = Model.from_files(files[name]), to_examples(table, classes)
+                tables, results[f"{name}/predictions"] = judge_holdout(
+                    model, examples, contract.seed
+                )
+                results |= {f"{name}/aggregates/{k}": v for k, v in tables.items()}
+        return openings.finish(work.ledger, opening, results)

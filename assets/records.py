@@ -1,0 +1,207 @@
+"""From files to the unsealed records, and to each experiment's examples."""
+
+from functools import partial
+
+from roadproof import digests
+from roadproof.errors import RoadproofError
+from roadproof.examples import Examples
+from roadproof.extracts.locate import SourceFile, locate
+from roadproof.findings import Finding
+from roadproof.records import labels, quality
+from roadproof.records.derivation import Derivation
+from roadproof.records.parts import PARTS, Rule, read_keys, write_origins
+from roadproof.records.population import Population, to_examples
+from roadproof.sql import literal
+from roadproof.study.columns import Column, Source
+from roadproof.study.expressions import references
+from roadproof.study.schema import RESERVED, Study, Target, ancestry
+from roadproof.tables import table_of
+from warehouse import membership
+from warehouse.ledger import Ledger
+from warehouse.steps import Step
+from warehouse.work import Work
+
+_UNREAD: dict[str, object] = {"description": None, "known": "at-report", "bins": []}
+
+
+def raw_step(study: Study) -> Step:
+    """Reads the files. Settings that cannot change what is read are left out of its fingerprint."""
+    columns = {
+        name: column.model_copy(update=_UNREAD | {"codes": dict.fromkeys(column.codes, "")})
+        for name, column in study.columns.items()
+        if not column.sql
+    }
+    return Step(
+        "raw",
+        "records",
+        "One row per row of the source files, typed, with its file and line. It holds sealed rows, "
+        "so it lives in the vault and has no preview.",
+        partial(_raw, source=study.source, columns=columns),
+        access="sealed",
+        watches=lambda ledger: [(f.name, f.sha256) for f in _files(study.source, ledger)],
+    )
+
+
+def split_step(study: Study, raw: Step) -> Step:
+    """Gives each new record its part."""
+    return Step(
+        "split",
+        "records",
+        "How many rows each part has, and the rows that could not be read. A record's part is "
+        "stored in the ledger, so new or revised files move none.",
+        partial(_split, rule=Rule.of(study), source=study.source),
+        {"raw": raw},
+        access="reads_sealed",
+        watches=lambda ledger: ledger.head("split"),
+        appends=True,
+        claims={
+            "rejected_rows": "every_row_is_readable",
+            "absent_columns": "files_have_the_same_columns",
+            "rows_lost": "no_row_is_lost",
+            "empty_part": "every_part_has_records",
+            "seal_broken": "no_record_was_unsealed",
+            "holdout_seen": "holdout_is_unseen",
+        },
+    )
+
+
+def records_step(study: Study, raw: Step, split: Step) -> Step:
+    """Copies the unsealed rows out of the vault."""
+    read = [name for name, column in study.columns.items() if not column.sql]
+    sources = {name: [name] for name in study.columns}
+    sources |= {"record_id": study.id, "label": study.target_columns()}
+    lineage = {
+        name: {"raw": [one for one in ancestry(names, study.columns) if one in read]}
+        for name, names in sources.items()
+    }
+    return Step(
+        "records",
+        "records",
+        "One row per unsealed record, under its own column names, with its id, label and part.",
+        partial(_records, derivation=Derivation.of(study), target=study.target),
+        {"raw": raw, "split": split},
+        access="reads_sealed",
+        claims={
+            "unreadable_values": "every_value_fits_its_type",
+            "unlabelled_records": "every_record_has_a_class",
+        },
+        lineage=lineage | {"part": {"split": ["part"]}},
+    )
+
+
+def examples_step(study: Study, name: str, records: Step) -> Step:
+    """Narrows the development records to one experiment's."""
+    experiment = study.experiments[name]
+    population = Population.of(study, experiment)
+    filtered = sorted(references(experiment.filter or "true") & set(map(str.lower, study.columns)))
+    lineage = {column: {"records": [column]} for column in ("record_id", "part", "label")}
+    return Step(
+        f"{name}/examples",
+        "records",
+        f"One row per labelled development record of the experiment. {experiment.description or ''}",
+        partial(_examples, experiment=name, population=population),
+        {"records": records},
+        lineage=lineage
+        | {"fields": {"records": ancestry([*population.fields, *filtered], study.columns)}},
+    )
+
+
+def load_examples(work: Work) -> Examples:
+    """The examples of the parent named `examples`."""
+    classes = work.rows(labels.Class, "examples.kept.classes")
+    return to_examples(work.read("FROM examples.kept.examples"), classes)
+
+
+def placed_rows(work: Work, derived: str, label: str) -> str:
+    """SQL for every readable row with its label and part. It needs the parent `split`."""
+    [(entry,)] = work.con.execute("SELECT entry FROM split.kept.membership").fetchall()
+    members = membership.members(work.ledger, entry)
+    return f"""(SELECT record_id, {label} AS label, part, derived.* EXCLUDE (record_id)
+        FROM {derived} AS derived
+        JOIN (SELECT record_id, part FROM {members}) USING (record_id)
+        ANTI JOIN split.rejects USING (source_file, source_line))"""
+
+
+def _files(source: Source, ledger: Ledger) -> list[SourceFile]:
+    return locate(source, ledger.home.root, ledger.home.vault(ledger.study) / "downloads")
+
+
+def _raw(work: Work, source: Source, columns: dict[str, Column]) -> None:
+    from roadproof.extracts.load import load
+
+    files = _files(source, work.ledger)
+    load(work.con, files, source, columns, scratch=work.scratch, progress=work.progress)
+    if files != _files(source, work.ledger):
+        raise RoadproofError(
+            "A source file changed while it was read. Build again once it is whole."
+        )
+    write_origins(work.con, files)
+
+
+def _split(work: Work, rule: Rule, source: Source) -> None:
+    from roadproof.extracts.load import check_rejects
+
+    con = work.con
+    read_keys(con, rule, "raw.extracted", "raw.origins")
+    con.execute(
+        """CREATE TABLE split_summary (part VARCHAR, rows BIGINT);
+        CREATE TABLE rejects AS FROM raw.rejects UNION ALL
+            SELECT source_file, source_line, rejection FROM keys WHERE rejection IS NOT NULL
+            ORDER BY ALL;
+        CREATE TABLE extracts AS SELECT * REPLACE (
+            (SELECT count(*) FROM rejects WHERE source_file = file_read.source_file) AS rows_rejected
+        ) FROM raw.extracts AS file_read ORDER BY source_file"""
+    )
+    check_rejects(con, source)
+    header = [name for name in con.table("raw.extracted").columns if name not in RESERVED]
+    membership.update(con, work.ledger, rule, header)
+    last = work.ledger.entries("split")[-1]
+    con.execute(
+        f"""CREATE TABLE kept.membership AS SELECT {last.number} AS entry,
+            {literal(digests.of_data(last.files))} AS files;
+        CREATE TEMP TABLE present AS SELECT record_id, part
+            FROM keys JOIN {membership.members(work.ledger, last.number)} USING (record_id)
+            WHERE rejection IS NULL;
+        INSERT INTO split_summary SELECT part, count(*) FROM present GROUP BY part
+            ORDER BY list_position({list(PARTS)}, part)"""
+    )
+    scored = "FROM present WHERE part IN ('train', 'validation', 'holdout')"
+    con.execute("CREATE TABLE kept.digest AS SELECT ? AS digest", [digests.of_rows(con, scored)])
+    work.report(
+        [
+            *quality.about_files(con),
+            *quality.about_parts(con, rule.split),
+            *membership.history(work.ledger),
+        ]
+    )
+
+
+def _records(work: Work, derivation: Derivation, target: Target) -> None:
+    con = work.con
+    unsealed = "WHERE part NOT IN ('holdout', 'withheld')"
+    with derivation.view(con, "raw.extracted", {"target.sql": target.sql}) as derived:
+        classes = labels.settle_classes(con, placed_rows(work, derived, "NULL"), target)
+        rows = f"(FROM {placed_rows(work, derived, labels.label_sql(target, classes))} {unsealed})"
+        con.execute(
+            f"""CREATE TABLE records AS SELECT * EXCLUDE (unreadable) FROM {rows}
+            ORDER BY source_file, source_line"""
+        )
+        findings: list[Finding] = quality.unreadable_values(con, rows)
+    work.write("classes", table_of(labels.Class, classes))
+    work.report(findings + labels.unlabelled(con, "records", target))
+
+
+def _examples(work: Work, experiment: str, population: Population) -> None:
+    development = f"(FROM records.records WHERE {labels.DEVELOPMENT})"
+    work.con.execute(
+        f"""CREATE TABLE kept.examples AS {population.query(development)};
+        CREATE TABLE kept.classes AS FROM records.classes;
+        CREATE TABLE class_counts AS
+            SELECT {literal(experiment)} AS experiment, part, label, count(*) AS rows
+            FROM kept.examples GROUP BY ALL ORDER BY ALL"""
+    )
+    if not work.con.execute("FROM class_counts").fetchall():
+        raise RoadproofError(
+            f"experiments.{experiment}: no labelled development record passes its `filter` and "
+            "`max_blanks`. Loosen them."
+        )

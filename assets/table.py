@@ -1,0 +1,42 @@
+"""The steps of a table study, and how they connect."""
+
+from assets import audits, models, records
+from assets.bounds import bounds_step
+from assets.bundle import bundle_step
+from assets.database import database_step
+from assets.holdout import contract_step, holdout_step
+from assets.later import later_step
+from assets.seal import final_scores_step, seal_step
+from roadproof.study.schema import Study
+from roadproof.study.splits import NoSplit, needs_dates
+from warehouse.steps import Step
+
+
+def table_steps(study: Study) -> list[Step]:
+    """Every step, each after its parents."""
+    raw = records.raw_step(study)
+    split = records.split_step(study, raw)
+    unsealed = records.records_step(study, raw, split)
+    audited = audits.audit_steps(study, unsealed)
+    steps, shipped = [raw, split, unsealed, *audited.values()], {}
+    for name, experiment in study.experiments.items():
+        examples = records.examples_step(study, name, unsealed)
+        clearance = audits.clearance_step(study, name, audited["leaks"])
+        searches = models.search_steps(study, name, examples, clearance)
+        shipped[name] = models.model_step(study, name, examples, searches)
+        steps.append(examples)
+        if study.date:
+            steps.append(audits.optimism_step(study, name, examples))
+        steps += [bounds_step(study, name, examples), clearance, *searches.values(), shipped[name]]
+        if experiment.models.ablation:
+            steps.append(models.ablation_step(study, name, examples, searches))
+        if needs_dates(study.split):
+            steps.append(later_step(study, name, unsealed, shipped[name]))
+    contract, seal = contract_step(study, split, shipped), seal_step(study, unsealed)
+    steps.append(contract)
+    if not isinstance(study.split, NoSplit):
+        steps.append(holdout_step(study, unsealed, contract))
+    final_scores = final_scores_step(contract, seal)
+    finders = [step for step in steps if step.claims]
+    steps += [seal, final_scores, bundle_step(study, final_scores, finders)]
+    return [*steps, database_step(steps)]

@@ -1,0 +1,91 @@
+"""Builds that nobody launches: every night, and when a source file has changed."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+import psutil
+
+from assets.studies import Plan
+from orchestration.instance import fail_dead_runs
+from orchestration.settings import Settings
+from roadproof import digests
+from roadproof.errors import RoadproofError
+from roadproof.extracts.locate import local_files
+from warehouse.home import Home
+from warehouse.store import Store
+
+STUDY_TAG = "study"
+Keys = Mapping[str, Sequence[dg.AssetKey]]
+
+
+def nightly(job: Any, keys: Keys, settings: Settings) -> dg.ScheduleDefinition:
+    """A run for each study, so one that fails takes no other with it."""
+
+    def every_study() -> Iterator[dg.RunRequest]:
+        for study, selection in keys.items():
+            yield dg.RunRequest(study, asset_selection=selection, tags={STUDY_TAG: study})
+
+    return dg.schedule(
+        name="nightly",
+        job=job,
+        cron_schedule=f"{settings.nightly_at.minute} {settings.nightly_at.hour} * * *",
+        execution_timezone=settings.time_zone,
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+        description="Rebuilds whatever has changed. Set its time in the home's settings.yaml.",
+    )(every_study)
+
+
+def source_changed(
+    home: Home, job: Any, plans: Mapping[str, Plan], keys: Keys, settings: Settings
+) -> dg.SensorDefinition:
+    """Builds a study once its local files have changed, gone quiet and been closed."""
+
+    @dg.sensor(
+        name="source_changed",
+        job=job,
+        minimum_interval_seconds=max(1, settings.settle_seconds // 2),
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        description="Builds a study when one of its files has changed and is completely written.",
+    )
+    def sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        fail_dead_runs(context.instance)  # one would hold the queue's only place for ever
+        watched, requests = json.loads(context.cursor or "{}"), []
+        for name, plan in plans.items():
+            try:
+                files = local_files(plan.study.source, home.root)
+                stamps = [(path.name, (s := path.stat()).st_size, s.st_mtime_ns) for path in files]
+                touched = max((path.stat().st_ctime for path in files), default=0)
+            except (
+                RoadproofError,
+                OSError,
+            ):  # mid-replacement, or gone: the nightly run reports it
+                continue
+            now, stamp = time.time(), digests.of_data(stamps)
+            if name not in watched:
+                raw = Store(home, name).path(plan.steps[0])
+                changed_unseen = raw.exists() and raw.stat().st_mtime < touched
+                watched[name] = {"built": None if changed_unseen else stamp}
+            state = watched[name]
+            if state.get("seen") != stamp:
+                state |= {"seen": stamp, "since": now}
+            quiet = now - state["since"] >= settings.settle_seconds
+            if state["built"] != stamp and quiet and not _being_written(files):
+                state["built"] = stamp
+                requests.append(dg.RunRequest(asset_selection=keys[name], tags={STUDY_TAG: name}))
+        return dg.SensorResult(run_requests=requests, cursor=json.dumps(watched))
+
+    return sensor
+
+
+def _being_written(files: Sequence[Path]) -> bool:
+    """Whether a process that this one can see has any of them open for writing."""
+    paths = {str(path.resolve()) for path in files}
+    return any(
+        held.path in paths and getattr(held, "mode", "w") != "r"
+        for process in psutil.process_iter(["open_files"])
+        for held in process.info["open_files"] or ()
+    )

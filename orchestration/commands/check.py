@@ -1,0 +1,63 @@
+"""`roadproof evaluate` and `verify`: scores recomputed from files."""
+
+from pathlib import Path
+
+from pydantic_core import to_json
+
+from orchestration.commands.terminal import console, grid, plain
+from roadproof.errors import RoadproofError
+from roadproof.evaluation import verification
+from roadproof.evaluation.predictions_file import read_predictions
+from roadproof.evaluation.wording import figure
+from roadproof.metrics.classes import class_scores
+from warehouse import openings
+from warehouse.home import Home
+from warehouse.ledger import Ledger
+
+
+def evaluate(file: Path, group: str | None, focus: str | None, seed: int, as_json: bool) -> None:
+    """Print every score of a predictions file."""
+    read = read_predictions(file, group, focus)
+    judged = read.judged
+    scores, classes = judged.scores(seed), class_scores(judged.y, judged.predicted, judged.classes)
+    focus = judged.classes[judged.focus]
+    if as_json:
+        found = {"focus": focus, "group": read.group, "scores": scores, "classes": classes}
+        print(to_json(found, indent=1, inf_nan_mode="null").decode())
+        return
+    out = console()
+    units = f"{scores[0].clusters:,} groups of {read.group}" if read.group else "single rows"
+    out.print(
+        plain(f"{len(judged.y):,} rows. The focus class is {focus}. Intervals resample {units}.")
+    )
+    out.print(
+        grid(["metric", "value (95% interval)"], ([s.metric, figure(vars(s))] for s in scores))
+    )
+    out.print()
+    rows = (
+        [c.label, *(f"{x:.3f}" for x in (c.precision, c.recall, c.f1)), c.support] for c in classes
+    )
+    out.print(grid(["class", "precision", "recall", "f1", "support"], rows))
+
+
+def verify(home: Home, name: str) -> None:
+    """Check a study's bundle against its ledger, or a bundle's folder by itself."""
+    folder, frozen = Path(name), None
+    if name in home.study_files() or not folder.is_dir():
+        home.study_file(name)
+        folder, ledger = home.results(name) / "bundle", Ledger(home, name)
+        if not folder.exists():
+            raise RoadproofError(f"{name} has no bundle yet. Run `roadproof build {name}`.")
+        frozen = {
+            (experiment, one.number): verification.Ledgered(
+                one.contract,
+                [row for row in tables["scores"].to_pylist() if row["model"] == "selected"],
+            )
+            for one in openings.openings(ledger)
+            for experiment in one.contract.models
+            if (tables := one.tables(ledger, experiment))
+        }
+    out = console()
+    for checked in verification.verify(folder, frozen):
+        out.print(plain(checked))
+    out.print(plain("Verified." if frozen is not None else "Verified, without a ledger.", "bold"))

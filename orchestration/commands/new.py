@@ -1,0 +1,73 @@
+"""`roadproof new`: draft a study file."""
+
+import json
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from assets.studies import check_name
+from orchestration.commands.terminal import console, plain
+from roadproof.drafting.draft import SCHEMA_FILE, Draft
+from roadproof.drafting.table import Bench
+from roadproof.errors import RoadproofError
+from roadproof.extracts.locate import is_url, locate
+from roadproof.records.parts import Rule
+from roadproof.sql import connect, literal
+from roadproof.study.columns import Source
+from roadproof.study.loading import json_schema
+from roadproof.study.schema import RESERVED
+from warehouse import atomic, membership
+from warehouse.home import Home
+from warehouse.ledger import Ledger
+
+
+def new(
+    home: Home,
+    name: str,
+    paths: Sequence[str],
+    drafter: Callable[[Bench], Draft],
+    **reading: str | None,
+) -> None:
+    """Write `studies/<name>.yaml`, and say what to confirm in it."""
+    check_name(home, name)
+    if name in home.study_files():
+        raise RoadproofError(f"{home.study_file(name)} exists. Edit it, or choose another name.")
+    source = Source.model_validate({"files": [_portable(home, path) for path in paths], **reading})
+    out, notes = console(), console(stderr=True)
+    vault = home.vault(name)
+    files = locate(source, home.root, vault / "downloads")
+    vault.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=vault) as scratch, connect() as con:
+        con.execute(f"SET temp_directory = {literal(Path(scratch) / 'spill')}")
+
+        def withhold(rule: Rule) -> list[str]:
+            header = [one.lower() for one in con.table("extracted").columns if one not in RESERVED]
+            overlapping = []
+            for other in membership.neighbours(Ledger(home, name), rule.derivation.id, header):
+                membership.withhold(con, other, training_too=False)
+                if membership.withhold(con, other, training_too=True):
+                    overlapping.append(other.ledger.study)
+            return overlapping
+
+        def progress(message: str) -> None:
+            notes.print(plain(message, "dim"))
+
+        draft = drafter(Bench(con, source, files, Path(scratch), progress, withhold))
+    draft.study()
+    path = home.studies / f"{name}.yaml"
+    atomic.write(home.studies / SCHEMA_FILE, json.dumps(json_schema(), indent=1).encode())
+    atomic.write(path, draft.text().encode())
+    out.print(plain(f"Wrote {path}. Confirm in it:", "bold"))
+    for point in draft.to_confirm:
+        out.print(plain(f"- {point}"))
+    out.print(plain(f"Then run: roadproof build {name}", "bold"))
+
+
+def _portable(home: Home, entry: str) -> str:
+    """A path typed in the shell, relative to the home if it is inside, so that the home can move."""
+    if is_url(entry):
+        return entry
+    path = Path(os.path.expanduser(entry)).absolute()  # noqa: PTH111 - Path's raises on "~x.csv"
+    path = path.parent.resolve() / path.name
+    return (path.relative_to(home.root) if path.is_relative_to(home.root) else path).as_posix()

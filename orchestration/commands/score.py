@@ -1,0 +1,105 @@
+"""`roadproof score`: new records through a study's model."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import pyarrow as pa
+
+from assets.studies import Plan, plan
+from orchestration.commands.terminal import console, plain
+from roadproof.errors import RoadproofError
+from roadproof.evaluation.scoring import predictions
+from roadproof.extracts.load import check_rejects, load
+from roadproof.extracts.locate import locate
+from roadproof.models.model import Model
+from roadproof.records import quality
+from roadproof.records.derivation import Derivation
+from roadproof.records.parts import write_origins
+from roadproof.records.population import Population
+from roadproof.spreadsheet import write_table
+from roadproof.sql import connect, identifier
+from roadproof.study.expressions import references
+from roadproof.study.schema import ancestry
+from warehouse import atomic, membership
+from warehouse.home import Home
+from warehouse.ledger import Ledger
+from warehouse.store import Store
+
+
+def score(home: Home, name: str, file: Path, out: Path | None, experiment: str | None) -> None:
+    """Write a prediction for each row, bar those that are sealed."""
+    one = plan(home, name)
+    experiment = experiment or next(iter(one.study.experiments))
+    if experiment not in one.study.experiments:
+        raise RoadproofError(f"{name} has these experiments: {', '.join(one.study.experiments)}.")
+    if out and out.exists() and out.samefile(file):
+        raise RoadproofError(f"--out would overwrite {file}. Name another file.")
+    store, step = Store(home, name), one.step(f"{experiment}/model")
+    if store.outdated(step):
+        raise RoadproofError(
+            f"{step.name} is missing or out of date. Run `roadproof build {name}`."
+        )
+    model = Model.from_files(store.files(step))
+    rows, remarks = _unsealed_rows(
+        home, one, Population.of(one.study, one.study.experiments[experiment]), file
+    )
+    scored = predictions(model, rows["record_id"], rows)
+    # The model says nothing reliable about a record unlike those that it was trained on.
+    outside = pa.compute.invert(rows["part"])
+    flagged = pa.compute.or_(scored["needs_review"], outside)
+    scored = scored.drop_columns("needs_review").append_column("needs_review", flagged)
+    if count := pa.compute.sum(outside).as_py():
+        remarks.append(
+            f"{count:,} are outside the experiment's population, and are flagged for review."
+        )
+    if out:
+        with (
+            atomic.replacing(out) as partial,
+            partial.open("w", encoding="utf-8", newline="") as stream,
+        ):
+            write_table(stream, scored)
+    else:
+        write_table(sys.stdout, scored)
+    told = f"Scored {len(scored):,} records with the current {model.family} model of {experiment}."
+    console(stderr=True).print(plain("\n".join([told, *remarks])))
+
+
+def _unsealed_rows(
+    home: Home, one: Plan, population: Population, file: Path
+) -> tuple[pa.Table, list[str]]:
+    """The model's fields, and in `part` whether the record is in the population."""
+    study = one.study
+    needed = ancestry([*population.fields, *study.id], study.columns)
+    conditions = f"({study.population or 'true'}\n) AND {population.condition()}"
+    derivation = Derivation.of(study, [*needed, *references(conditions)])
+    columns = {
+        name: column.model_copy(update={"optional": column.optional or name not in needed})
+        for name, column in study.columns.items()
+    }
+    source = study.source.model_copy(update={"files": [str(file.absolute())]})
+    with tempfile.TemporaryDirectory() as scratch, connect() as con:
+        files = locate(source, home.root, Path(scratch))
+        load(con, files, source, columns, scratch=Path(scratch))
+        check_rejects(con, source)
+        write_origins(con, files)
+        shut = membership.shut_members(Ledger(home, one.name))
+        with derivation.view(con, "extracted", {"population": conditions}) as derived:
+            con.execute(
+                f"""CREATE TABLE visible AS
+                SELECT * REPLACE (coalesce(record_id, source_file || ':' || source_line) AS record_id),
+                    NULL AS label
+                FROM (FROM {derived} ANTI JOIN {shut} USING (record_id)) ANTI JOIN (
+                    SELECT source_file, line AS source_line FROM {shut} JOIN origins USING (origin)
+                ) USING (source_file, source_line)"""
+            )
+            rows = con.sql(
+                f"""SELECT record_id, {", ".join(map(identifier, population.fields))},
+                ({conditions}) IS NOT false AS part FROM visible ORDER BY source_file, source_line"""
+            ).to_arrow_table()
+        [(read,)] = con.execute("SELECT count(*) FROM extracted").fetchall()
+        remarks = [f"Left out {read - len(rows):,} records that are sealed."] * (read > len(rows))
+        rejected = [f for f in quality.about_files(con) if f.code == "rejected_rows"]
+        return rows, remarks + [
+            f.message for f in rejected + quality.unreadable_values(con, "visible")
+        ]

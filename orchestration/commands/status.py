@@ -1,0 +1,180 @@
+"""`roadproof status`, and the summary that ends a build. It needs no Dagster, so it is quick."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic_core import to_json
+from rich.padding import Padding
+
+from assets.studies import Plan, plan, plans
+from orchestration.commands.query import published
+from orchestration.commands.terminal import console, grid, plain
+from roadproof.errors import RoadproofError
+from roadproof.evaluation.wording import figure
+from warehouse import failures, openings
+from warehouse.home import Home
+from warehouse.ledger import Ledger
+
+Rows = list[dict[str, Any]]
+_MOST_FINDINGS = 8
+
+_QUERIES = {
+    "findings": """SELECT code, severity, subject, message, remedy, experiment FROM findings
+        ORDER BY list_position(['blocking', 'warning', 'note'], severity), rowid""",
+    "bounds": """SELECT experiment, quantity, value FROM bounds
+        WHERE valid AND quantity IN ('best_accuracy_low', 'best_accuracy_high')""",
+    "scores": """SELECT experiment, model, part, metric, value, low, high, baseline, valid, reason,
+        optimistic, opening, seen FROM scores WHERE model = 'selected'""",
+}
+
+
+@dataclass(frozen=True)
+class Status:
+    """Where a study stands. `roadproof status --json` prints these fields."""
+
+    name: str
+    error: str | None = None
+    """Why the study cannot be loaded."""
+    holdout: str | None = None
+    """`sealed`, `opened`, `released`, or `none` for a study that seals nothing."""
+    openings: Rows = field(default_factory=list)
+    refusals: int = 0
+    failures: dict[str, str] = field(default_factory=dict)
+    """The message of each step whose last run failed."""
+    published_at: datetime | None = None
+    rows: dict[str, int] = field(default_factory=dict)
+    rejects: int = 0
+    findings: Rows = field(default_factory=list)
+    bounds: Rows = field(default_factory=list)
+    models: Rows = field(default_factory=list)
+    scores: Rows = field(default_factory=list)
+    results: str | None = None
+
+
+def status(home: Home, name: str | None, as_json: bool) -> None:
+    """Print where one study, or each, stands."""
+    chosen = {name: plan(home, name)} if name else plans(home)
+    found = [
+        of(home, one) if isinstance(one, Plan) else Status(key, str(one))
+        for key, one in chosen.items()
+    ]
+    if as_json:
+        print(to_json({"studies": found}, indent=1, inf_nan_mode="null").decode())
+        return
+    if not found:
+        console().print(plain(f"{home.studies} holds no study. Start one with `roadproof new`."))
+    for one in found:
+        show(one)
+
+
+def of(home: Home, one: Plan) -> Status:
+    """The seal comes from the ledger, and the rest from the published database."""
+    ledger = Ledger(home, one.name)
+    found = Status(one.name, failures=failures.standing(home, one.name, one.steps))
+    try:
+        sealing = any(step.stage == "holdout" for step in one.steps)
+        found = replace(
+            found,
+            holdout=openings.state(ledger) if sealing else "none",
+            openings=[
+                {
+                    "opening": o.number,
+                    "at": o.entry.at,
+                    "by": o.entry.by,
+                    "finished": bool(o.scored),
+                }
+                | {"reason": o.entry.facts["reason"], "contract": o.contract.digest()}
+                for o in openings.openings(ledger)
+            ],
+            refusals=len(ledger.entries("refused")),
+        )
+        if not (database := home.database(one.name)).exists():
+            return found
+        with published(home, one.name) as con:
+            tables = {name for (name,) in con.execute("SHOW TABLES").fetchall()}
+            queries = _QUERIES | ({"models": "FROM models"} if "models" in tables else {})
+            return replace(
+                found,
+                published_at=datetime.fromtimestamp(int(database.stat().st_mtime), UTC),
+                rows=dict(con.execute("FROM split_summary").fetchall()),
+                rejects=con.execute("SELECT count(*) FROM rejects").fetchall()[0][0],
+                results=str(home.results(one.name)),
+                **{key: con.sql(sql).to_arrow_table().to_pylist() for key, sql in queries.items()},
+            )
+    except RoadproofError as error:
+        return replace(found, error=str(error))
+
+
+def show(found: Status, failures: bool = True, findings: bool = True) -> None:
+    """The status in words."""
+    out = console()
+
+    def line(text: str, style: str = "") -> None:
+        out.print(Padding(plain(text, style), (0, 0, 0, 2), expand=False))
+
+    out.print(plain(f"\n{found.name}", "bold"))
+    if found.error:
+        line(found.error, "red")
+        return
+    for step, message in found.failures.items():
+        line(f"The last run failed at {step}" + (f": {message}" if failures else "."), "red")
+    if not found.published_at:
+        line("It has no results yet.")
+        return
+    parts = ", ".join(f"{rows:,} {part}" for part, rows in found.rows.items())
+    line(f"Rows: {parts}; {found.rejects:,} rejected.")
+    line(_seal(found))
+    if findings:
+        grave = [one for one in found.findings if one["severity"] != "note"]
+        for one in grave[:_MOST_FINDINGS]:
+            kind = (
+                "blocks as a feature"
+                if one["code"].endswith("_leak") and one["severity"] == "blocking"
+                else one["severity"]
+            )
+            line(f"- {one['code']} ({kind}): {one['message']}", "yellow")
+        if more := len(found.findings) - len(grave[:_MOST_FINDINGS]):
+            line(f'- {more} more: roadproof sql {found.name} "FROM findings"')
+    for experiment in dict.fromkeys(row["experiment"] for row in [*found.bounds, *found.models]):
+        out.print()
+        line(f"Experiment {experiment}", "bold")
+        ends = sorted(row["value"] for row in found.bounds if row["experiment"] == experiment)
+        if len(ends) == 2:
+            line(f"Best possible accuracy on its binned features: {ends[0]:.3f} to {ends[1]:.3f}.")
+        for model in (row for row in found.models if row["experiment"] == experiment):
+            line(f"Model: {model['selection']}")
+            scores = [row for row in found.scores if row["experiment"] == experiment]
+            out.print(Padding(_score_grid(scores, model), (0, 0, 0, 2), expand=False))
+            if found.openings and all(row["part"] != "holdout" for row in scores):
+                line("This model is not the one that was opened, so it has no holdout score.")
+    out.print()
+    line(
+        f"Results of {found.published_at.astimezone():%Y-%m-%d %H:%M} are in {found.results}", "dim"
+    )
+
+
+def _seal(found: Status) -> str:
+    if found.holdout == "none":
+        return "Holdout: none, so this study claims no holdout score."
+    told = f"Holdout: {found.holdout}."
+    for one in found.openings:
+        why = f" ({one['reason']})" if one["reason"] else ""
+        unfinished = "" if one["finished"] else ", unfinished"
+        told += (
+            f" Opening {one['opening']} by {one['by']} on {one['at']:%Y-%m-%d}{why}{unfinished}."
+        )
+    return told + (f" Refused runs: {found.refusals}." if found.refusals else "")
+
+
+def _score_grid(scores: Sequence[dict[str, Any]], model: dict[str, Any]) -> Any:
+    cells = {(row["metric"], row["part"]): row for row in scores}
+    header = {"validation": f"{model['validated_by']} (optimistic)"}
+    for row in (row for row in scores if row["part"] == "holdout"):
+        header["holdout"] = f"holdout, opening {row['opening']}" + ", seen" * row["seen"]
+    metrics = [model["primary_metric"], "mcc", "average_precision", "roc_auc", "accuracy", "ece"]
+    return grid(
+        ["95% intervals", *header.values()],
+        ([m, *(figure(cells[m, part]) for part in header)] for m in dict.fromkeys(metrics)),
+    )

@@ -1,0 +1,29 @@
+"""The Dagster instance of a home, which the CLI and the service share."""
+
+from importlib import resources
+
+import dagster as dg
+from filelock import FileLock
+
+from resources.warehouse import has_died
+from warehouse import atomic
+from warehouse.home import Home
+
+
+def open_instance(home: Home) -> dg.DagsterInstance:
+    """The instance in `.dagster`, made if need be, with no run left hanging."""
+    home.dagster.mkdir(parents=True, exist_ok=True)
+    with FileLock(home.dagster / ".lock"):  # two first starts would both create its tables
+        if not (path := home.dagster / "dagster.yaml").exists():
+            atomic.write(path, (resources.files(__package__) / "dagster.yaml").read_bytes())
+        instance = dg.DagsterInstance.from_config(str(home.dagster))
+        fail_dead_runs(instance)
+    return instance
+
+
+def fail_dead_runs(instance: dg.DagsterInstance) -> None:
+    """Close the runs whose processes were killed before they could say so."""
+    running = [dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
+    for run in instance.get_runs(dg.RunsFilter(statuses=running)):
+        if has_died(run):
+            instance.report_run_failed(run, "Its process was killed. Earlier results are whole.")

@@ -1,0 +1,43 @@
+"""`settings.yaml`: when the service builds."""
+
+from datetime import time
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import tzlocal
+from pydantic import Field, ValidationError, field_validator
+
+from roadproof.study.document import read
+from roadproof.study.loading import refusal_of
+from roadproof.study.section import Section
+from warehouse.home import Home
+
+
+class Settings(Section):
+    """The keys of `settings.yaml` in the home. The file is optional."""
+
+    nightly_at: time = time(2)
+    """When every study is rebuilt."""
+    time_zone: str = Field(default_factory=lambda: tzlocal.get_localzone_name() or "UTC")
+    """The zone of that time, such as `America/Montreal`. Default: this machine's."""
+    settle_seconds: int = Field(default=30, ge=1)
+    """How long a changed source file must stay untouched before it is built."""
+
+    @field_validator("time_zone")
+    @classmethod
+    def _is_a_zone(cls, name: str) -> str:
+        try:
+            return ZoneInfo(name).key
+        except (ZoneInfoNotFoundError, OSError):
+            raise ValueError("should be a zone such as America/Montreal") from None
+
+
+def load_settings(home: Home) -> Settings:
+    """The home's settings."""
+    path = home.root / "settings.yaml"
+    if not path.exists():
+        return Settings()
+    document = read(path, path.name)
+    try:
+        return Settings.model_validate(document.data)
+    except ValidationError as error:
+        raise refusal_of(document, error, Settings) from None

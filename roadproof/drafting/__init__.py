@@ -1,0 +1,1 @@
+"""Drafting a study for `roadproof new`."""

@@ -1,0 +1,1 @@
+"""Judging predictions: the tables of scores, the contract, the bundle and its verification."""

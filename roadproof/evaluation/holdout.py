@@ -1,0 +1,28 @@
+"""One frozen model judged on its share of the holdout."""
+
+import pyarrow as pa
+
+from roadproof.evaluation.judging import Entrant, Judged, anonymous_groups, judge
+from roadproof.examples import Examples
+from roadproof.models.model import Model
+
+
+def judge_holdout(
+    model: Model, examples: Examples, seed: int
+) -> tuple[dict[str, pa.Table], pa.Table]:
+    """The aggregate tables, and each record's prediction."""
+    groups = anonymous_groups(examples.cluster, examples.record_id)
+    made = {"selected": model.predict(examples.fields), **model.baselines(len(examples), seed)}
+    entrants = {
+        Entrant(name, "holdout"): Judged(
+            examples.y, one.proba, one.predicted, groups, examples.classes, examples.focus
+        )
+        for name, one in made.items()
+    }
+    predictions = (
+        entrants[Entrant("selected", "holdout")]
+        .table()
+        .add_column(0, "record_id", examples.record_id)
+        .append_column("needs_review", pa.array(made["selected"].abstained))
+    )
+    return judge(entrants, seed), predictions

@@ -1,0 +1,103 @@
+"""One set of predictions as the tables that every study publishes about it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from roadproof.metrics.classes import ClassScore, Confusion, class_scores, confusion
+from roadproof.metrics.reliability import Bin, reliability
+from roadproof.metrics.scores import Score, score_all
+from roadproof.metrics.selective import Selection, risk_coverage
+from roadproof.seeds import derive_seed
+from roadproof.tables import table_of, with_constants
+
+
+@dataclass(frozen=True)
+class Judged:
+    """Predictions beside the truth. Classes are indices into `classes`."""
+
+    y: NDArray[np.int64]
+    proba: NDArray[np.float64]
+    predicted: NDArray[np.int64]
+    group: NDArray[np.int64] | None
+    classes: tuple[str, ...]
+    focus: int
+
+    @classmethod
+    def from_table(cls, table: pa.Table, classes: Sequence[str], focus: str) -> Self:
+        """The inverse of `table`."""
+
+        def index(name: str) -> NDArray[np.int64]:
+            return pa.compute.index_in(table[name], pa.array(classes)).to_numpy().astype(np.int64)
+
+        proba = np.column_stack([table[f"p_{name}"] for name in classes])
+        group = table["group"].to_numpy()
+        return cls(
+            index("label"), proba, index("prediction"), group, (*classes,), classes.index(focus)
+        )
+
+    def table(self) -> pa.Table:
+        """The columns of a predictions file."""
+        names = pa.array(self.classes)
+        group = np.arange(len(self.y)) if self.group is None else self.group
+        return pa.table(
+            {"group": group, "label": names.take(self.y), "prediction": names.take(self.predicted)}
+            | {f"p_{name}": self.proba[:, at] for at, name in enumerate(self.classes)}
+        )
+
+    def scores(self, seed: int) -> list[Score]:
+        """Every metric with its interval. The same seed and groups give the same resamples."""
+        seed = derive_seed(seed, "scores")
+        return score_all(
+            self.y, self.proba, self.group, self.focus, predicted=self.predicted, seed=seed
+        )
+
+    def tables(self, seed: int, detailed: bool) -> dict[str, pa.Table]:
+        """Aggregates only, so they may be shown of a holdout that is opened but not released."""
+        tables = {
+            "scores": table_of(Score, self.scores(seed)),
+            "class_scores": table_of(
+                ClassScore, class_scores(self.y, self.predicted, self.classes)
+            ),
+        }
+        if detailed:
+            curve = risk_coverage(self.y, self.proba, predicted=self.predicted)
+            tables |= {
+                "confusion": table_of(Confusion, confusion(self.y, self.predicted, self.classes)),
+                "reliability": table_of(Bin, reliability(self.y, self.proba, self.focus)),
+                "risk_coverage": table_of(Selection, curve),
+            }
+        return tables
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """Whose predictions they are, and on what."""
+
+    model: str
+    part: str
+    optimistic: bool = False
+    """Whether the same records helped to choose the model."""
+
+
+def judge(entrants: Mapping[Entrant, Judged], seed: int) -> dict[str, pa.Table]:
+    """The tables of several models, stacked. The shipped one, `selected`, gets the detailed ones."""
+    stacks: dict[str, list[pa.Table]] = {}
+    for entrant, judged in entrants.items():
+        for name, table in judged.tables(seed, detailed=entrant.model == "selected").items():
+            stacks.setdefault(name, []).append(with_constants(table, **vars(entrant)))
+    return {name: pa.concat_tables(stack) for name, stack in stacks.items()}
+
+
+def anonymous_groups(cluster: NDArray[np.int64], record_id: pa.Array) -> NDArray[np.int64]:
+    """Clusters renumbered at random, so that their numbers tell nothing of their dates.
+
+    The draw is seeded by the records' ids, which are never published, so it cannot be undone.
+    """
+    dense = np.unique(cluster, return_inverse=True)[1]
+    seed = derive_seed(0, *record_id.slice(0, 1000).to_pylist())
+    return np.random.default_rng(seed).permutation(dense.max(initial=0) + 1)[dense]

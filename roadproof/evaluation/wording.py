@@ -1,0 +1,21 @@
+"""How scores, and users' text, are put into words wherever they are shown."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+_BASELINES = {"accuracy": "majority rule", "average_precision": "base rate"}
+
+
+def figure(score: Mapping[str, Any]) -> str:
+    """A row of `scores` with its interval and baseline. An invalid one gives its reason instead."""
+    if not score["valid"]:
+        return f"not quoted: {score['reason']}"
+    against = _BASELINES.get(score["metric"])
+    baseline = f"; {against} {score['baseline']:.3f}" if against else ""
+    return f"{score['value']:.3f} ({score['low']:.3f} to {score['high']:.3f}){baseline}"
+
+
+def inert_markdown(text: str) -> str:
+    """One line that Markdown shows as it is written."""
+    return re.sub(r"([\\`*\[\]<>|~!&#$]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(text.split()))

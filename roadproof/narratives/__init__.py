@@ -1,0 +1,1 @@
+"""Crash narratives: reading them, checking the readings, and drawing collision diagrams."""

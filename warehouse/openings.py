@@ -1,0 +1,155 @@
+"""Opening and releasing a holdout, as the ledger records them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from roadproof.errors import RoadproofError
+from roadproof.evaluation.contract import Contract, FrozenModel
+from warehouse.ledger import Entry, Ledger
+from warehouse.parquet import to_parquet
+
+State = Literal["sealed", "opened", "released"]
+
+
+class Refused(RoadproofError):
+    """The holdout stays as it is, and the ledger records that someone asked."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a person's flagged run asks for."""
+
+    run_id: str
+    opening: int | None = None
+    reason: str | None = None
+    release: bool = False
+
+
+@dataclass(frozen=True)
+class Opening:
+    """One look at the holdout. `scored` is None if the run died before it stored its scores."""
+
+    entry: Entry
+    scored: Entry | None
+
+    @property
+    def number(self) -> int:
+        """1 for the first opening."""
+        return self.entry.facts["opening"]
+
+    @property
+    def seen(self) -> bool:
+        """Whether the rows had been released by then."""
+        return self.entry.facts["seen"]
+
+    @property
+    def contract(self) -> Contract:
+        """What was frozen."""
+        return Contract.model_validate(self.entry.facts["contract"])
+
+    def tables(self, ledger: Ledger, experiment: str) -> dict[str, pa.Table]:
+        """The aggregate results of one experiment."""
+        return {
+            name.removeprefix(prefix): pq.read_table(ledger.file(self.scored, name))
+            for prefix in [f"{experiment}/aggregates/"]
+            if self.scored
+            for name in self.scored.files
+            if name.startswith(prefix)
+        }
+
+    def predictions(self, ledger: Ledger, experiment: str) -> pa.Table | None:
+        """Each sealed record's label and prediction. Only the vault may show them."""
+        name = f"{experiment}/predictions"
+        if self.scored and name in self.scored.files:
+            return pq.read_table(ledger.file(self.scored, name))
+        return None
+
+
+def openings(ledger: Ledger) -> list[Opening]:
+    """Every opening, first to last."""
+    scored = {entry.facts["opening"]: entry for entry in ledger.entries("scored")}
+    return [
+        Opening(entry, scored.get(entry.facts["opening"])) for entry in ledger.entries("opened")
+    ]
+
+
+def state(ledger: Ledger) -> State:
+    """How far the seal has been lifted."""
+    events = {entry.event for entry in ledger.entries()}
+    return "released" if "released" in events else "opened" if "opened" in events else "sealed"
+
+
+def opening_of(ledger: Ledger, experiment: str, model: FrozenModel) -> Opening | None:
+    """The last opening that scored exactly this model. A retrained model has none."""
+    for one in reversed(openings(ledger)):
+        scored = one.scored and f"{experiment}/predictions" in one.scored.files
+        if scored and one.contract.models.get(experiment) == model:
+            return one
+    return None
+
+
+def begin(
+    ledger: Ledger, contract: Contract, models: Mapping[str, bytes], request: Request
+) -> Opening:
+    """The opening under this contract: an earlier one, or a new one entered before any score.
+
+    The caller holds the ledger's lock until it has called `finish`.
+    """
+    earlier = openings(ledger)
+    for opening in earlier:
+        if opening.contract == contract:
+            return opening
+    number = len(earlier) + 1
+    if earlier and (request.opening != number or not (request.reason or "").strip()):
+        changed = ", ".join(contract.differences(earlier[-1].contract))
+        raise Refused(
+            f"The holdout of {ledger.study} has been opened already, under a contract that differs "
+            f"in: {changed}. A second look makes its score less trustworthy. To look all the same, "
+            f"give the opening's number and why: `--opening {number} --reason TEXT`, or `opening` "
+            f"and `reason` beside the flag. Its scores will be shown as opening {number}."
+        )
+    if request.opening not in (None, number):
+        raise Refused(f"This would be opening {number} of {ledger.study}, not {request.opening}.")
+    facts = {
+        "opening": number,
+        "reason": request.reason,
+        "run_id": request.run_id,
+        "seen": state(ledger) == "released",
+        "contract": contract.model_dump(mode="json"),
+    }
+    return Opening(ledger.append("opened", facts, models), None)
+
+
+def finish(ledger: Ledger, opening: Opening, tables: Mapping[str, pa.Table]) -> Opening:
+    """Store the opening's results: `<experiment>/aggregates/*` and `<experiment>/predictions`."""
+    files = {name: to_parquet(table) for name, table in tables.items()}
+    return replace(opening, scored=ledger.append("scored", {"opening": opening.number}, files))
+
+
+def release(ledger: Ledger, request: Request) -> Opening:
+    """Unseal the holdout's rows, after an opening. Releasing twice changes nothing."""
+    with ledger.locked():
+        finished = [opening for opening in openings(ledger) if opening.scored]
+        if not finished:
+            raise Refused(
+                f"The holdout of {ledger.study} has not been opened. Release is a second, separate "
+                "act: open it first, without `release`."
+            )
+        if request.opening is not None and request.opening > finished[-1].number:
+            raise Refused(
+                f"There is no opening {request.opening} to release. Make it first, without `release`."
+            )
+        if ledger.entries("scored", "released")[-1].event == "scored":
+            ledger.append("released", {"run_id": request.run_id, "reason": request.reason})
+        return finished[-1]
+
+
+def record_refusal(ledger: Ledger, run_id: str, by: str, reason: str) -> None:
+    """Enter a refused run, once."""
+    with ledger.locked():
+        if all(entry.facts["run_id"] != run_id for entry in ledger.entries("refused")):
+            ledger.append("refused", {"run_id": run_id, "refused_by": by, "reason": reason})
