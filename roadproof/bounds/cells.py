@@ -37,7 +37,7 @@ class Cells:
     counts: Counts
     """Shape (cells, classes)."""
     words: Words
-    """Shape (words, cells): each cell's codes, packed side by side."""
+    """Shape (words, cells): each cell's codes, packed above low bits left for a class."""
     masks: Words
     """Shape (features, words): the bits that hold each feature."""
 
@@ -47,7 +47,7 @@ class Cells:
         labels = class_indices(y, "y", len(np.asarray(y)), classes)
         if focus not in range(classes):
             raise RoadproofError(f"focus is {focus!r}, but there are only {classes} classes.")
-        words, masks = _pack(codes, len(labels))
+        words, masks = _pack(codes, len(labels), spare=_bits(classes - 1))
         ids, first = kernels.group(words, np.bitwise_or.reduce(masks))
         counts = kernels.count(ids, labels, len(first), classes)
         return cls(ids, labels, focus, first, counts, words.take(first, axis=1), masks)
@@ -60,34 +60,49 @@ class Cells:
     def class_totals(self) -> Counts:
         return np.bincount(self.y, minlength=self.counts.shape[1])
 
-    def merged(self, features: Collection[int]) -> tuple[Indices, Indices]:
-        """Each cell's group when only these features are kept, and each group's first cell."""
-        return kernels.group(self.words, np.bitwise_or.reduce(self.masks[list(features)]))
+    def merged(self, features: Collection[int]) -> Indices:
+        """Each record's cell when only these features are kept."""
+        return kernels.group(self.words, self._mask(features))[0][self.of_record]
 
     @cached_property
     def identical_pairs(self) -> Pairs:
         """The pairs that share a cell."""
-        return self._pairs_within(np.arange(len(self.first)), self.first)
+        return self._pairs_sharing(range(len(self.masks)))
 
     def pairs_differing_in(self, features: Collection[int]) -> Pairs:
         """The pairs that differ in one or more of these features, and in no other."""
-        within = self._pairs_within(*self.merged(set(range(len(self.masks))) - set(features)))
-        return Pairs(*np.subtract(within, self.identical_pairs).tolist())
+        sharing = self._pairs_sharing(set(range(len(self.masks))) - set(features))
+        return Pairs(*np.subtract(sharing, self.identical_pairs).tolist())
 
-    def _pairs_within(self, ids: Indices, first: Indices) -> Pairs:
-        classes = self.counts.shape[1]
-        return Pairs(
-            *kernels.pairs_within(ids, len(first), self.of_record, self.y, classes, self.focus)
-        )
+    def _mask(self, features: Collection[int]) -> Words:
+        return np.bitwise_or.reduce(self.masks[list(features)])
+
+    @cached_property
+    def _labelled_words(self) -> Words:
+        return self.words[0][self.of_record] | self.y.astype(np.uint64)
+
+    def _pairs_sharing(self, features: Collection[int]) -> Pairs:
+        # A sort outruns a hash table, and unlike one keeps its pace when the cache overflows.
+        bits = _bits(self.counts.shape[1] - 1)
+        if len(self.words) == 1:
+            keys = self._labelled_words & (self._mask(features) | np.uint64(2**bits - 1))
+        else:
+            keys = (self.merged(features) << bits | self.y).astype(np.uint64)
+        keys.sort()
+        return Pairs(*kernels.pairs_in_runs(keys, bits, self.focus))
 
 
-def _pack(codes: Sequence[ArrayLike], rows: int) -> tuple[Words, Words]:
-    words, places, used = [np.zeros(rows, np.uint64)], [], 0
+def _bits(largest: int) -> int:
+    return max(int(largest).bit_length(), 1)
+
+
+def _pack(codes: Sequence[ArrayLike], rows: int, spare: int) -> tuple[Words, Words]:
+    words, places, used = [np.zeros(rows, np.uint64)], [], spare
     for feature, given in enumerate(codes):
         values, name = np.asarray(given), f"Feature {feature}"
         one_per_row(values, name, rows)
         require(values >= 0, values, name, "give codes of 0 or more")
-        bits = max(int(values.max(initial=0)).bit_length(), 1)
+        bits = _bits(values.max(initial=0))
         if used + bits > _WORD_BITS:
             words.append(np.zeros(rows, np.uint64))
             used = 0

@@ -29,7 +29,7 @@ def diagnose(
             "cells",
             f"{value['lone_share']:.1%} of {interval.support:,} records are alone in their cell. "
             f"The in-sample ceiling is {value['in_sample_ceiling']:.3f}, and shuffled labels reach "
-            f"{value['shuffled_ceiling']:.3f}, so it mostly counts cells.",
+            f"{value['shuffled_ceiling']:.3f}: a lone record is always counted as right.",
             "Quote the accuracy interval, not the ceiling. To narrow it, use fewer features or "
             "wider bins.",
         )

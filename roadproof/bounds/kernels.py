@@ -62,26 +62,24 @@ def group(words: Words, mask: Words) -> tuple[Indices, Indices]:
 
 
 @njit(cache=True, nogil=True)
-def pairs_within(
-    ids: Indices, groups: int, cell: Indices, y: Indices, classes: int, focus: int
-) -> tuple[int, int, int, int]:
-    """Ordered pairs of records whose cells have the same entry in `ids`.
+def pairs_in_runs(keys: Words, class_bits: int, focus: int) -> tuple[int, int, int, int]:
+    """Ordered pairs of sorted keys that are equal but for their low bits, which hold a class.
 
     Returns all of them, those that agree, those that start in the focus class, and those within it.
     """
-    counts = np.zeros((groups, classes + 1), np.uint32)
-    pairs = agreeing = from_focus = within_focus = 0
-    for record in range(len(y)):
-        at, j = np.uint64(ids[np.uint64(cell[record])]), np.uint64(y[record])
-        pairs += counts[at, classes]
-        agreeing += counts[at, j]
-        counts[at, classes] += 1
-        counts[at, j] += 1
-    for at_group in range(groups):
-        size, in_focus = np.int64(counts[at_group, classes]), np.int64(counts[at_group, focus])
-        from_focus += in_focus * (size - 1)
-        within_focus += in_focus * (in_focus - 1)
-    return 2 * pairs, 2 * agreeing, from_focus, within_focus
+    low = np.uint64((1 << class_bits) - 1)
+    pairs = agreeing = from_focus = within_focus = earlier = earlier_alike = earlier_focus = 0
+    for i in range(1, len(keys)):
+        change = keys[i] ^ keys[i - 1]
+        earlier = (earlier + 1) * (change <= low)
+        earlier_alike = (earlier_alike + 1) * (change == 0)
+        earlier_focus = (earlier_focus + (keys[i - 1] & low == focus)) * (change <= low)
+        is_focus = keys[i] & low == focus
+        pairs += earlier
+        agreeing += earlier_alike
+        from_focus += earlier_focus + is_focus * earlier
+        within_focus += is_focus * earlier_focus
+    return 2 * pairs, 2 * agreeing, from_focus, 2 * within_focus
 
 
 @njit(cache=True, nogil=True)
@@ -146,7 +144,7 @@ def sums_by_size(counts: Counts, focus: int, largest: int, n_log_n: Floats) -> F
 
 
 @njit(cache=True, nogil=True)
-def shuffle_head(labels: NDArray[np.uint16], random: NDArray[np.uint32]) -> None:
+def shuffle_head(labels: NDArray[np.unsignedinteger], random: NDArray[np.uint32]) -> None:
     """Fisher-Yates, stopped early: the first `len(random)` labels are a draw from them all."""
     for i in range(len(random)):
         here = np.uint64(i)

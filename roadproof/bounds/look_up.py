@@ -31,7 +31,7 @@ class Precedents:
     def sparse(self) -> str | None:
         """Why nothing that is looked up in cells can be quoted, or None."""
         if self.coverage < LEAST_COVERAGE:
-            return f"cells are too sparse: only {self.coverage:.1%} of records have a precedent"
+            return f"cells are too sparse: {self.coverage:.1%} of records have a precedent"
         return too_few(len(self.records), "records with a precedent")
 
 

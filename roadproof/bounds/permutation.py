@@ -47,14 +47,14 @@ class PermutationTest:
     reason: str | None = None
 
 
-def shuffles(cells: Cells, permutations: int, seed: int) -> Iterator[NDArray[np.uint16]]:
+def shuffles(cells: Cells, permutations: int, seed: int) -> Iterator[NDArray[np.unsignedinteger]]:
     """The labels reordered, to be dealt out to the repeated cells in turn and then the lone ones.
 
     A lone record's label changes no statistic, so only the share that is dealt first is shuffled.
     Each array is overwritten by the next.
     """
     rng = np.random.default_rng(derive_seed(seed, "bounds", "permutations"))
-    labels = cells.y.astype(np.uint16)
+    labels = cells.y.astype(np.min_scalar_type(cells.counts.shape[1]))
     dealt = cells.sizes[cells.sizes > 1].sum()
     for _ in range(permutations):
         random = rng.bit_generator.random_raw(dealt // 2 + 1).view(np.uint32)

@@ -41,7 +41,7 @@ def resolution(
     def measure(cell: Indices) -> tuple[int, float, float]:
         sizes = np.bincount(cell)
         saved = base - held_out_total(cell, half, cells.y, classes)
-        lone, information = ratio([np.count_nonzero(sizes == 1), saved], records).tolist()
+        lone, information = ratio([float((sizes == 1).sum()), saved], records).tolist()
         return int(np.count_nonzero(sizes)), lone, information
 
     def row(rank: int, feature: int, measured: tuple[int, float, float]) -> Resolution:
@@ -54,8 +54,5 @@ def resolution(
     ranked = list(enumerate(order, start=1))
     return (
         [row(rank, feature, alone[feature]) for rank, feature in ranked],
-        [
-            row(rank, feature, measure(cells.merged(order[:rank])[0][cells.of_record]))
-            for rank, feature in ranked
-        ],
+        [row(rank, feature, measure(cells.merged(order[:rank]))) for rank, feature in ranked],
     )
