@@ -4,6 +4,7 @@ from assets import audits, models, records
 from assets.bounds import bounds_step
 from assets.bundle import bundle_step
 from assets.database import database_step
+from assets.explanations import browser_model_step
 from assets.holdout import contract_step, holdout_step
 from assets.later import later_step
 from assets.seal import final_scores_step, seal_step
@@ -32,6 +33,8 @@ def table_steps(study: Study) -> list[Step]:
             steps.append(models.ablation_step(study, name, examples, searches))
         if needs_dates(study.split):
             steps.append(later_step(study, name, unsealed, shipped[name]))
+        if browser_model := browser_model_step(study, name, shipped[name]):
+            steps.append(browser_model)
     contract, seal = contract_step(study, split, shipped), seal_step(study, unsealed)
     steps.append(contract)
     if not isinstance(study.split, NoSplit):

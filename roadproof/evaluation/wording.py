@@ -5,6 +5,27 @@ from collections.abc import Mapping
 from typing import Any
 
 _BASELINES = {"accuracy": "majority rule", "average_precision": "base rate"}
+_METRICS = {
+    "mcc": "Matthews correlation",
+    "macro_f1": "macro F1",
+    "weighted_f1": "weighted F1",
+    "brier": "Brier score",
+    "ece": "calibration error",
+    "ece_equal_mass": "calibration error in equal groups",
+    "roc_auc": "ROC-AUC",
+}
+_FAMILIES = {"prior": "class shares", "logistic": "logistic regression"}
+_FAMILIES |= {name.lower(): name for name in ("LightGBM", "XGBoost", "CatBoost", "MLP", "TabM")}
+
+
+def metric_name(metric: str) -> str:
+    """A metric as a sentence names it."""
+    return _METRICS.get(metric, metric.replace("_", " "))
+
+
+def family_name(family: str) -> str:
+    """A model family as a sentence names it."""
+    return _FAMILIES.get(family, family.replace("_", " "))
 
 
 def figure(score: Mapping[str, Any]) -> str:

@@ -1,0 +1,1 @@
+"""The report that a study publishes, made from its stored tables."""
