@@ -39,7 +39,7 @@ def plot_search(trials: Sequence["Trial"]) -> "Figure":
     axis.step(numbers, values, where="post", color=_GREY, zorder=1, label="best so far")
     axis.locator_params(axis="x", integer=True, min_n_ticks=1)
     axis.set(
-        title=f"{trials[0].family}: {sum(trial.seconds for trial in trials):.0f} s of trials",
+        title=f"Search of the {trials[0].family} family",
         xlabel="Trial (the first has the library's defaults)",
         ylabel=_labelled(trials[0].metric),
     )

@@ -75,7 +75,7 @@ class Search:
 
     @property
     def ranked(self) -> list[Parameters]:
-        """The parameters of the complete trials, best first."""
+        """Each trial's parameters and `rounds`, best first."""
         return [
             json.loads(trial.parameters) | ({"rounds": trial.rounds} if trial.rounds else {})
             for trial in self._best_first
@@ -87,8 +87,8 @@ class Search:
 
     @property
     def _best_first(self) -> list[Trial]:
-        complete = [trial for trial in self.trials if trial.state == "complete"]
-        return sorted(complete, key=lambda trial: -trial.merit)
+        # The sort is stable, so a pruned trial never comes before the one that it fell behind.
+        return sorted(self.trials, key=lambda trial: -trial.merit)
 
     def to_files(self) -> dict[str, bytes]:
         """Only `seconds.json` differs from one run to the next."""
@@ -148,7 +148,7 @@ def search_family(
         parameters = propose(kind, history, derive_seed(seed, family, "proposal", len(past)))
         trial, proba = race.run(parameters, search, derive_seed(seed, family, "fit"))
         trial = replace(trial, seconds=time.perf_counter() - start)
-        if search and (trial.state == "pruned" or trial.merit <= search.best.merit):
+        if search and trial.merit <= search.best.merit:
             proba = search.predictions
         search = Search((*past, trial), race.rows, proba)
         if checkpoint:

@@ -15,6 +15,8 @@ from roadproof.models.dense import DenseFamily, Encoded
 from roadproof.models.family import Parameters, Range, Watch, both_classes, split_rounds
 from roadproof.models.features import Matrix
 
+_DEFAULT_ROUNDS = 1000
+
 
 @dataclass(frozen=True)
 class Trees:
@@ -36,10 +38,13 @@ class Trees:
 
 
 @dataclass(frozen=True)
-class _Reporter:
-    watch: Watch
+class _Stopper:
+    watch: Watch | None
+    rounds: int
 
     def after_iteration(self, info: Any) -> bool:
+        if self.watch is None:
+            return info.iteration < self.rounds
         (losses,) = info.metrics["validation"].values()
         return not self.watch.stop(losses[-1], patience=30)
 
@@ -67,17 +72,17 @@ class CatBoost(DenseFamily):
         return catboost.Pool(self.scored_x[seen], self.scored.y[seen], thread_count=self.threads)
 
     def fit(self, parameters: Parameters, seed: int, watch: Watch | None = None) -> Encoded:
-        tuned, rounds = split_rounds(parameters, default=1000)
+        tuned, rounds = split_rounds(parameters, _DEFAULT_ROUNDS)
         objective: Parameters = {"loss_function": "Logloss"}
         if self.train.n_classes > 2:
             objective = {"loss_function": "MultiClass", "classes_count": self.train.n_classes}
         run = {"random_seed": seed, "thread_count": self.threads, "allow_writing_files": False}
-        model = catboost.CatBoost(objective | tuned | run | {"iterations": rounds})
-        if watch:
-            reporters = [_Reporter(watch)]
-            model.fit(self._binned, eval_set=self._scored, callbacks=reporters, silent=True)
-        else:
-            model.fit(self._binned, silent=True)
+        # The default learning rate depends on the round limit and on there being a scored set, so
+        # a refit keeps both, and is stopped from outside.
+        limit = rounds if tuned else _DEFAULT_ROUNDS
+        model = catboost.CatBoost(objective | tuned | run | {"iterations": limit})
+        stopper = _Stopper(watch, rounds)
+        model.fit(self._binned, eval_set=self._scored, callbacks=[stopper], silent=True)
         return Encoded(self.encoders, Trees(model))
 
     @classmethod

@@ -1,18 +1,22 @@
 """LightGBM. The shipped model averages the best trials in one booster, which a browser can run."""
 
+import itertools
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import lightgbm as lgb
 
 from roadproof.models.family import Family, Parameters, Range, Watch, both_classes, split_rounds
 from roadproof.models.features import Matrix
 
-_MOST_MEMBERS = 8
-_LEAF_BUDGET = 40_000  # what a browser explains within one frame
+_SHARE_AVERAGED = 0.4
+_MOST_MEMBERS = 10
+_MOST_LEAVES = 25_000  # what a browser explains within one frame
+_MOST_RECORDS = 2_000_000  # over all members: averaging gains little where records abound
 
 
 @dataclass(frozen=True)
@@ -69,14 +73,21 @@ class LightGBM(Family):
         ).construct()
         return [train, train.create_valid(self.scored.x, self.scored.y, params=self._fixed)]
 
+    def _native(self, tuned: Parameters) -> Parameters:
+        native = self._fixed | tuned
+        if "rate_weight" in tuned:
+            weight, inputs = native.pop("rate_weight"), self.train.inputs
+            native["feature_contri"] = [weight if one.kind == "rate" else 1.0 for one in inputs]
+        if "cat_smooth" in tuned:
+            # No category with fewer records than these is split on, which in a small table is all.
+            records = len(self.train.y)
+            native["cat_smooth"] = min(tuned["cat_smooth"], records / 100)
+            native["min_data_per_group"] = min(100, 1 + records // 50)
+        return native
+
     def fit(self, parameters: Parameters, seed: int, watch: Watch | None = None) -> Trees:
         tuned, rounds = split_rounds(parameters, default=100)
-        if "rate_weight" in tuned:
-            weight = tuned.pop("rate_weight")
-            tuned["feature_contri"] = [
-                weight if one.kind == "rate" else 1.0 for one in self.train.inputs
-            ]
-        booster = lgb.Booster(self._fixed | tuned | {"seed": seed}, self._binned[0])
+        booster = lgb.Booster(self._native(tuned) | {"seed": seed}, self._binned[0])
         if watch:
             booster.add_valid(self._binned[1], "scored")
         for _ in range(rounds):
@@ -87,17 +98,15 @@ class LightGBM(Family):
         return Trees(booster, self.threads)
 
     def ship(self, ranked: Sequence[Parameters], growth: float, seed: int) -> Trees:
+        better = ranked[: math.ceil(len(ranked) * _SHARE_AVERAGED)]
         members: list[lgb.Booster] = []
         leaves = 0
-        for index in range(_MOST_MEMBERS):
-            parameters: dict[str, Any] = dict(ranked[index % min(len(ranked), 4)])
-            parameters["rounds"] = round(parameters["rounds"] * growth**0.5)
-            leaves += (
-                parameters["rounds"] * parameters.get("num_leaves", 31) * self._fixed["num_class"]
-            )
-            if members and leaves > _LEAF_BUDGET:
+        for index, trial in zip(range(_MOST_MEMBERS), itertools.cycle(better)):
+            rounds = round(trial.get("rounds", 1) * growth**0.5)
+            leaves += rounds * trial.get("num_leaves", 31) * self._fixed["num_class"]
+            if members and (leaves > _MOST_LEAVES or index * len(self.train.y) > _MOST_RECORDS):
                 break
-            members.append(self.fit(parameters, seed + index).booster)
+            members.append(self.fit(trial | {"rounds": rounds}, seed + index).booster)
         return Trees(lgb.Booster(model_str=average(members)), self.threads)
 
     @classmethod

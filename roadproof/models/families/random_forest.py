@@ -1,5 +1,6 @@
 """A random forest, grown by scikit-learn and kept as plain arrays."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -59,6 +60,8 @@ class RandomForest(DenseFamily):
 
     def fit(self, parameters: Parameters, seed: int, watch: Watch | None = None) -> Encoded:
         fitted = RandomForestClassifier(**parameters, random_state=seed, n_jobs=self.threads)
+        if "max_samples" in parameters:  # as a count: a share of a few records draws a warning
+            fitted.max_samples = math.ceil(parameters["max_samples"] * len(self.x))
         trees = [one.tree_ for one in fitted.fit(self.x, self.train.y).estimators_]
         ends = np.cumsum([tree.node_count for tree in trees])
         shares = np.zeros((ends[-1], self.train.n_classes), dtype=np.float32)
