@@ -22,6 +22,8 @@ class Configuration(Section):
     """At least one of the two makes one of these movements."""
     impacts: list[tuple[Impact, Impact]] = []
     """The pairs of planes that may meet, in either order. `side` stands for left and right too."""
+    involves: Literal["pedestrian", "cyclist"] | None = None
+    """A person of this kind is in the crash."""
     symbol: Symbol = "diamond"
     """Its mark on a collision diagram."""
 

@@ -57,5 +57,9 @@ class Reading(BaseModel, frozen=True):
     cyclist: Stated[bool] = Stated[bool]()
     probabilities: dict[str, float] = {}
     """Of each configuration, in the study's order. They sum to one, unless the reader failed."""
+    in_first_impact: int | None = None
+    """How many vehicles in transport are in the first impact, if the reader can tell."""
+    trained: bool = False
+    """The probabilities were learnt from the study's labels, with the other fields as inputs."""
     failure: str | None = None
     """Why there is no reading, such as a refusal. The case then goes to review."""

@@ -1,0 +1,99 @@
+"""How one vehicle came to the first impact: its heading and its movement."""
+
+from typing import cast
+
+from roadproof.narratives.agreement import degrees_between
+from roadproof.narratives.local.phrases import any_of
+from roadproof.narratives.local.terms import Term
+from roadproof.narratives.reading import Direction, Movement
+
+_UNDER_WAY = any_of(
+    "traveling traveled travel driving drove heading headed going facing faced proceeding moving "
+    "was were both also stopped parked bound from"
+)
+_PLACES = any_of("side of shoulder curb corner edge roadside leg end")
+_LANES = any_of("lane lanes traffic travel")
+_ENTERING = any_of("into onto entered entering crossed across toward to")
+_TURNS = ("left_turn", "right_turn", "u_turn", "turn")
+_WISHED = any_of("intending intended intent intention preparing waiting planning wanting")
+_OTHERS = any_of("traffic for avoid not vehicles to")
+# Of several movements, the one that says most about the crash comes first.
+_PRECEDENCE = (
+    *("parked", "backing", "u_turn", "left_turn", "right_turn", "stopped", "lane_change"),
+    *("passing", "slowing", "curve", "straight", "moving"),
+)
+
+
+def heading(words: list[str], about: list[Term], impact_at: int) -> Term | None:
+    """The first heading before any turn; failing that, the lane that the vehicle was in."""
+    fallback, turned = None, False
+    for term in about:
+        turned |= term.value in _TURNS and term.start < impact_at
+        if term.kind not in ("compass", "bound") or words[term.end] in _PLACES:
+            continue
+        lead = words[max(term.start - 3, 0) : term.start]
+        if "from" in lead[-2:] and term.kind == "bound":
+            return term
+        if "from" in lead[-2:] or not _ENTERING.isdisjoint(lead[-2:]):
+            continue
+        if (
+            term.kind == "compass"
+            and _UNDER_WAY.isdisjoint(lead)
+            and words[term.end] not in ("on", "in", "direction")
+        ):
+            continue
+        if term.start > impact_at and "rest" in words[max(term.start - 12, 0) : term.start]:
+            break
+        if not turned and words[term.end] not in _LANES:
+            return term
+        if not turned or (term.kind == "bound" and _UNDER_WAY.isdisjoint(lead)):
+            fallback = fallback or term
+    return fallback
+
+
+def movement(
+    words: list[str], about: list[Term], approach: Term | None, impact_end: int
+) -> tuple[Movement, Term] | None:
+    """The most telling movement up to the first impact. A heading alone means straight ahead."""
+    found: dict[str, Term] = {}
+    for term in about:
+        if term.start >= impact_end:
+            break
+        value = "backing" if term.value == "backed" else term.value
+        if term.kind != "movement" and value != "backing":
+            continue
+        if value == "turn":
+            value = _side_of_turn(about, term, approach)
+        lead = words[max(term.start - 5, 0) : term.start]
+        if value in ("stopped", "slowing", "parked") and words[term.start - 1] in _OTHERS:
+            continue
+        if (
+            value in _TURNS
+            and not _WISHED.isdisjoint(lead)
+            and found.keys() & {"stopped", "slowing"}
+        ):
+            continue
+        if value == "starting" and found.keys() & {"stopped", "parked"}:
+            found = {key: one for key, one in found.items() if key not in ("stopped", "parked")}
+            value = "straight"
+        if value == "stopped":
+            found = {
+                key: one
+                for key, one in found.items()
+                if key not in _TURNS or words[term.start] == "waiting"
+            }
+        found.setdefault(value, term)
+    for value in _PRECEDENCE:
+        if value in found:
+            return cast(Movement, "straight" if value == "moving" else value), found[value]
+    return ("straight", approach) if approach else None
+
+
+def _side_of_turn(about: list[Term], turn: Term, approach: Term | None) -> str:
+    """`Northbound, turning west` is a left turn."""
+    for term in about:
+        if approach and term.kind in ("compass", "bound") and 0 <= term.start - turn.end <= 5:
+            angle = degrees_between(cast(Direction, approach.value), cast(Direction, term.value))
+            if angle % 180:
+                return "right_turn" if angle < 180 else "left_turn"
+    return "turn"

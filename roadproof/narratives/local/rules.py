@@ -1,0 +1,123 @@
+"""All that the rules take from one narrative, before any model sees it."""
+
+from dataclasses import dataclass, replace
+from typing import cast
+
+from roadproof.narratives.agreement import Facts, facts_of
+from roadproof.narratives.configurations import Headings
+from roadproof.narratives.local.approach import heading, movement
+from roadproof.narratives.local.glossary import Glossary, Words
+from roadproof.narratives.local.impact import FirstImpact, first_impact
+from roadproof.narratives.local.parties import Party, find_parties
+from roadproof.narratives.local.terms import Term, find_terms
+from roadproof.narratives.reading import Direction, Impact, Movement, Reading, Stated, Vehicle
+
+# The first impact is told long before this, and the work on one narrative must have an end.
+LONGEST_TEXT = 20_000
+_OPENING_WORDS = 40
+
+_Direction, _Movement, _Impact, _Involved = (
+    Stated[Direction],
+    Stated[Movement],
+    Stated[Impact],
+    Stated[bool],
+)
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """`reading` has no configuration yet, but has the evidence for one: the first impact."""
+
+    words: Words
+    terms: list[Term]
+    impact: FirstImpact | None
+    reading: Reading
+    facts: Facts
+
+
+def parse(text: str, glossary: Glossary) -> Parsed:
+    words = glossary.spell_out(text[:LONGEST_TEXT])
+    terms = find_terms(words.words)
+    parties = find_parties(words, terms)
+    impact = first_impact(words.words, terms, parties)
+    involved = impact.parties if impact else []
+    keys = [key for key in involved if parties[key].kind == "vehicle"]
+    keys.sort(key=list(parties).index)
+    struck = len(keys)
+    keys += [key for key, party in parties.items() if party.named and key not in keys]
+    keys = keys or [key for key, party in parties.items() if party.kind == "vehicle"][:2]
+    vehicles = tuple(_vehicle(words, key, parties[key], impact) for key in keys)
+    moving = sum(one.movement.value != "parked" for one in vehicles[:struck])
+    reading = Reading(
+        vehicles=vehicles,
+        configuration=Stated[str](evidence=_account(words, impact)),
+        pedestrian=_person(words, terms, impact, "pedestrian"),
+        cyclist=_person(words, terms, impact, "cyclist"),
+        in_first_impact=max(moving, 1)
+        if impact and (impact.met != "unknown" or len(keys) == 1)
+        else None,
+    )
+    facts = facts_of(reading)
+    if facts.headings is None and facts.vehicles != "one":
+        told = (term for term in terms if term.kind == "relation" or term.value == "from_behind")
+        if relation := next(told, None):
+            value = "same" if relation.kind == "manner" else relation.value
+            facts = replace(facts, headings=cast(Headings, value))
+    return Parsed(words, terms, impact, reading, facts)
+
+
+def _account(words: Words, impact: FirstImpact | None) -> str | None:
+    """The clause of the first impact; failing that, how the narrative opens."""
+    if impact:
+        return words.quote(impact.start, impact.end)
+    if not any(word.isalpha() for word in words.words):
+        return None
+    return words.quote(0, min(len(words.words) - 1, _OPENING_WORDS))
+
+
+def _vehicle(words: Words, key: str, party: Party, impact: FirstImpact | None) -> Vehicle:
+    start, end = (impact.verb.start, impact.end) if impact else (len(words.words),) * 2
+    approach = heading(words.words, party.about, start)
+    moved = movement(words.words, party.about, approach, end)
+    moved = moved or movement(words.words, party.about, approach, len(words.words))
+    fields: dict[str, object] = {"name": party.name}
+    if approach:
+        fields["direction"] = _Direction(
+            value=cast(Direction, approach.value), evidence=_quote(words, approach)
+        )
+    if moved:
+        fields["movement"] = _Movement(value=moved[0], evidence=_quote(words, moved[1]))
+    if impact and (plane := impact.planes.get(key)):
+        fields["impact"] = _Impact(value=plane.impact, evidence=_quote(words, plane.term))
+    return Vehicle.model_validate(fields)
+
+
+def _person(words: Words, terms: list[Term], impact: FirstImpact | None, kind: str) -> Stated[bool]:
+    """Involved if party to any contact. One who is only yielded to, or swerved round, is not."""
+    mentions = [at for at, term in enumerate(terms) if term.kind == "person" and term.value == kind]
+    for at in mentions:
+        term = terms[at]
+        if (impact and kind in impact.parties) or _in_a_contact(words.words, terms, at):
+            return _Involved(value=True, evidence=_quote(words, term))
+    return _Involved()
+
+
+def _in_a_contact(words: list[str], terms: list[Term], at: int) -> bool:
+    person = terms[at]
+    for term in terms[max(at - 4, 0) : at + 4]:
+        if term.kind != "contact" or term.value in ("noun", "rollover"):
+            continue
+        between = words[term.end : person.start]
+        if (
+            term.start < person.start
+            and len(between) < 9
+            and {".", "avoid", "for", "who"}.isdisjoint(between)
+        ):
+            return "avoid" not in words[max(term.start - 3, 0) : term.start]
+        if term.start > person.start and term.owner == person.owner:
+            return True
+    return False
+
+
+def _quote(words: Words, term: Term) -> str:
+    return words.quote(term.start, term.end)
