@@ -9,6 +9,7 @@ from roadproof.errors import RoadproofError
 
 VARIABLE = "ROADPROOF_HOME"
 DATABASE = "database"
+SITE = "site"
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,10 @@ class Home:
     def results(self, study: str) -> Path:
         """What the study publishes. Safe to delete."""
         return self.root / "results" / study
+
+    def site(self, study: str) -> Path:
+        """The folder of the study's report and pages."""
+        return self.results(study) / SITE
 
     def database(self, study: str) -> Path:
         """The original of the published database, which no client holds open."""
