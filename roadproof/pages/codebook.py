@@ -1,0 +1,52 @@
+"""An experiment's features, in the words and the order in which the pages show them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from roadproof.study.columns import Column, ColumnType
+from roadproof.study.table import TableStudy
+
+MOST_VALUES = 5000
+"""A page lists only this many values of a category, the commonest."""
+
+
+@dataclass(frozen=True)
+class Field:
+    """One declared feature."""
+
+    name: str
+    title: str
+    block: str
+    type: ColumnType
+    codes: list[tuple[str, str]]
+    """Each documented code with its words, in the codebook's order."""
+    bins: list[float]
+
+    def in_words(self, values: Iterable[str]) -> list[tuple[str, str]]:
+        """Each value with its words: documented ones first, then the others as a person would sort."""
+        known = {code.lower(): (at, words) for at, (code, words) in enumerate(self.codes)}
+        listed = [(*known.get(value.lower(), (len(known), value)), value) for value in values]
+        listed.sort(key=lambda one: (one[0], _natural(one[2])))
+        return [(value, words) for _, words, value in listed]
+
+
+def fields_of(study: TableStudy, experiment: str) -> list[Field]:
+    """The experiment's features, block after block."""
+    return [
+        _field(name, block, study.columns[name])
+        for block, names in study.experiments[experiment].features.items()
+        for name in names
+    ]
+
+
+def _field(name: str, block: str, column: Column) -> Field:
+    title = column.description or name.replace("_", " ")
+    return Field(name, title, block, column.type, list(column.codes.items()), column.bins)
+
+
+def _natural(value: str) -> tuple[object, ...]:
+    """Puts 2 before 10, and `<50` before 50."""
+    parts = re.split(r"([0-9]+)", value.lower().removeprefix("<"))
+    pieces = [part.zfill(20) if at % 2 else part for at, part in enumerate(parts)]
+    return pieces, not value.startswith("<"), value
