@@ -1,4 +1,4 @@
-"""Builds that nobody launches: every night, and when a source file has changed."""
+"""Builds that nobody launches: every night, and after a change to a source file or a decision."""
 
 import json
 import time
@@ -15,10 +15,12 @@ from orchestration.settings import Settings
 from roadproof import digests
 from roadproof.errors import RoadproofError
 from roadproof.extracts.locate import local_files
+from warehouse.decisions import Decisions
 from warehouse.home import Home
 from warehouse.store import Store
 
 STUDY_TAG = "study"
+_DECIDING_SECONDS = 3
 Keys = Mapping[str, Sequence[dg.AssetKey]]
 
 
@@ -77,6 +79,39 @@ def source_changed(
                 state["built"] = stamp
                 requests.append(dg.RunRequest(asset_selection=keys[name], tags={STUDY_TAG: name}))
         return dg.SensorResult(run_requests=requests, cursor=json.dumps(watched))
+
+    return sensor
+
+
+def review_decided(
+    home: Home, job: Any, plans: Mapping[str, Plan], keys: Keys
+) -> dg.SensorDefinition:
+    """Builds a study once its reviewers have paused, so that the report shows their decisions."""
+
+    @dg.sensor(
+        name="review_decided",
+        job=job,
+        minimum_interval_seconds=_DECIDING_SECONDS,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        description="Builds a study a few seconds after its review decisions stop changing.",
+    )
+    def sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        requested, requests = json.loads(context.cursor or "{}"), []
+        for name, plan in plans.items():
+            try:
+                latest = Decisions(home, name).latest()
+                if not latest or requested.get(name) == (mark := digests.of_data(latest)):
+                    continue
+                files = local_files(plan.study.source, home.root)
+            except (RoadproofError, OSError):  # the nightly run reports it
+                continue
+            quiet = time.time() - latest.at.timestamp() > _DECIDING_SECONDS
+            waiting = dg.RunsFilter(statuses=[dg.DagsterRunStatus.QUEUED], tags={STUDY_TAG: name})
+            # A long review must not pile up runs, nor start one on a half-written source file.
+            if quiet and not context.instance.get_runs_count(waiting) and not _being_written(files):
+                requested[name] = mark
+                requests.append(dg.RunRequest(asset_selection=keys[name], tags={STUDY_TAG: name}))
+        return dg.SensorResult(run_requests=requests, cursor=json.dumps(requested))
 
     return sensor
 

@@ -49,6 +49,7 @@ def definitions(
         sensors=[
             guard.holdout_guard(home, holdouts),
             automation.source_changed(home, build, sources, keys, settings),
+            automation.review_decided(home, build, sources, keys),
         ],
         **_machinery(home),
     )
