@@ -9,7 +9,8 @@ from roadproof.audits.subject import Audit, Audited
 from roadproof.findings import Finding
 from roadproof.records.labels import Class, focus_of
 from roadproof.study.columns import Column
-from roadproof.study.schema import RESERVED, Study
+from roadproof.study.schema import RESERVED
+from roadproof.study.table import TableStudy
 from warehouse.steps import Blocked, Step
 from warehouse.work import Work
 
@@ -24,7 +25,7 @@ class _Subject:
     seed: int
 
 
-def audit_steps(study: Study, records: Step) -> dict[str, Step]:
+def audit_steps(study: TableStudy, records: Step) -> dict[str, Step]:
     """The audits of the whole study, by name."""
     keys = tuple(study.target_columns()), tuple(study.id), study.date, study.feed
     subject = _Subject(study.columns, *keys, study.seed)
@@ -94,7 +95,7 @@ def audit_steps(study: Study, records: Step) -> dict[str, Step]:
     return {one.name: one for one in steps}
 
 
-def optimism_step(study: Study, name: str, examples: Step) -> Step:
+def optimism_step(study: TableStudy, name: str, examples: Step) -> Step:
     """Compares a random split with a forward one."""
     return Step(
         f"{name}/split_optimism",
@@ -107,7 +108,7 @@ def optimism_step(study: Study, name: str, examples: Step) -> Step:
     )
 
 
-def clearance_step(study: Study, name: str, leaks: Step) -> Step:
+def clearance_step(study: TableStudy, name: str, leaks: Step) -> Step:
     """Every search waits for this, so none can be launched around it."""
     fields = study.experiments[name].fields()
     accepted = {column: why for column, why in study.accepted_leaks.items() if column in fields}

@@ -3,12 +3,12 @@
 from functools import partial
 
 from assets.records import load_examples
-from roadproof.study.schema import Study
+from roadproof.study.table import TableStudy
 from warehouse.steps import Step
 from warehouse.work import Work
 
 
-def bounds_step(study: Study, name: str, examples: Step) -> Step:
+def bounds_step(study: TableStudy, name: str, examples: Step) -> Step:
     """All the bounds of one experiment, which share their cells."""
     experiment = study.experiments[name]
     columns = {field: study.columns[field] for field in experiment.fields()}

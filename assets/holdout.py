@@ -28,8 +28,8 @@ def contract_step(study: Study, split: Step, models: Mapping[str, Step]) -> Step
     """Hashes all that an opening would freeze, bar the sealed rows."""
     terms = {
         name: {
-            "population": digests.of_data([study.target, Population.of(study, experiment)]),
-            "selection_rule": digests.of_data(experiment.models),
+            "population": digests.of_data([study.target, Population.of(study, name)]),
+            "selection_rule": digests.of_data(experiment.model_dump(exclude={"description"})),
         }
         for name, experiment in study.experiments.items()
     }
@@ -49,7 +49,7 @@ def contract_step(study: Study, split: Step, models: Mapping[str, Step]) -> Step
 
 def holdout_step(study: Study, records: Step, contract: Step) -> Step:
     """The vault adds the person's `request` to its settings. Without one it cannot run."""
-    populations = {name: Population.of(study, one) for name, one in study.experiments.items()}
+    populations = {name: Population.of(study, name) for name in study.experiments}
     return Step(
         HOLDOUT,
         "holdout",

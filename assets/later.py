@@ -2,10 +2,11 @@
 
 from functools import partial
 
+from assets.review import doubt_abstentions
 from roadproof.records.labels import DEVELOPMENT
 from roadproof.records.population import Population
 from roadproof.sql import identifier
-from roadproof.study.schema import Study
+from roadproof.study.table import TableStudy
 from roadproof.tables import table_of
 from warehouse.steps import Step
 from warehouse.work import Work
@@ -14,14 +15,14 @@ from warehouse.work import Work
 _COMPARED = 50_000
 
 
-def later_step(study: Study, name: str, records: Step, model: Step) -> Step:
+def later_step(study: TableStudy, name: str, records: Step, model: Step) -> Step:
     """It needs no label, so it scores records as they come."""
     return Step(
         f"{name}/later_predictions",
         "exports",
         "One row per record dated after the holdout period, scored by the current model, with a "
         "check that such records resemble those it was trained on.",
-        partial(_later, experiment=name, population=Population.of(study, study.experiments[name])),
+        partial(_later, experiment=name, population=Population.of(study, name)),
         {"records": records, "model": model},
         modules=model.modules,
         claims={"later_drift": "later_records_resemble_training"},
@@ -51,7 +52,4 @@ def _later(work: Work, experiment: str, population: Population) -> None:
         found = list(scoring.departures(*compared))
     work.write("later_drift", table_of(scoring.Departure, found), experiment=experiment)
     work.report(scoring.drift_findings(found), experiment=experiment)
-    work.con.execute(
-        """CREATE TABLE review_queue AS SELECT experiment, record_id, 'abstained' AS reason,
-        'pending' AS status, prediction FROM later_predictions WHERE needs_review"""
-    )
+    doubt_abstentions(work, "later_predictions")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from assets.records import load_examples
 from roadproof.findings import Finding
 from roadproof.models.settings import Modelling, SearchSettings
-from roadproof.study.schema import Study
+from roadproof.study.table import TableStudy
 from roadproof.tables import table_of
 from warehouse.steps import Step
 from warehouse.work import Work
@@ -25,7 +25,7 @@ def family_modules(families: Iterable[str]) -> tuple[str, ...]:
     return tuple(f"roadproof.models.families.{family}" for family in families)
 
 
-def search_steps(study: Study, name: str, examples: Step, clearance: Step) -> dict[str, Step]:
+def search_steps(study: TableStudy, name: str, examples: Step, clearance: Step) -> dict[str, Step]:
     """A step for each family, by family."""
     modelling = study.experiments[name].models
     settings = modelling.search_settings()
@@ -44,7 +44,7 @@ def search_steps(study: Study, name: str, examples: Step, clearance: Step) -> di
     }
 
 
-def model_step(study: Study, name: str, examples: Step, searches: Mapping[str, Step]) -> Step:
+def model_step(study: TableStudy, name: str, examples: Step, searches: Mapping[str, Step]) -> Step:
     """Selects, fits, calibrates and scores the model that ships."""
     return Step(
         f"{name}/model",
@@ -59,7 +59,9 @@ def model_step(study: Study, name: str, examples: Step, searches: Mapping[str, S
     )
 
 
-def ablation_step(study: Study, name: str, examples: Step, searches: Mapping[str, Step]) -> Step:
+def ablation_step(
+    study: TableStudy, name: str, examples: Step, searches: Mapping[str, Step]
+) -> Step:
     """Refits one family many times, so it takes LightGBM, the quickest, where there is a choice."""
     experiment = study.experiments[name]
     family = "lightgbm" if "lightgbm" in searches else list(searches)[-1]
@@ -92,7 +94,6 @@ def load_search(work: Work, family: str) -> "Search":
 
 def _search(work: Work, experiment: str, family: str, settings: SearchSettings, seed: int) -> None:
     from roadproof.models.plots import plot_search
-
     from roadproof.models.search import Trial, search_family
 
     search = search_family(
@@ -124,8 +125,7 @@ def _model(work: Work, experiment: str, modelling: Modelling, seed: int) -> None
     validation = Validation.of(examples, final, searches, modelling, seed)
     work.write_all(validation.tables, experiment=experiment)
     work.write("leaderboard", table_of(Standing, selection.leaderboard), experiment=experiment)
-    queue = table_of(Doubt, final.review)
-    work.write("review_queue", queue, experiment=experiment, status="pending")
+    work.write("doubts", table_of(Doubt, final.review), experiment=experiment)
     work.write("kept.predictions", validation.predictions)
     work.keep_files(final.model.to_files())
     work.notes["selection"] = selection.reason
@@ -156,10 +156,9 @@ def _ablation(
     settings: SearchSettings,
     seed: int,
 ) -> None:
-    from roadproof.models.plots import plot_ablation, plot_curve
-
     from roadproof.models.ablation import Ablation, ablate
     from roadproof.models.curve import CurvePoint, learning_curve
+    from roadproof.models.plots import plot_ablation, plot_curve
 
     examples, search = load_examples(work), load_search(work, family)
     tests = ablate(examples, search, blocks, settings, seed, work.progress)

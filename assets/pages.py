@@ -31,7 +31,7 @@ def pages_step(
             _pages,
             about=about,
             fields=fields_of(study, name),
-            population=Population.of(study, experiment),
+            population=Population.of(study, name),
             settings=experiment.models.search_settings(),
             seed=study.seed,
         ),

@@ -78,7 +78,9 @@ def records_step(study: Study, raw: Step, split: Step) -> Step:
         "records",
         "records",
         "One row per unsealed record, under its own column names, with its id, label and part.",
-        partial(_records, derivation=Derivation.of(study), target=study.target),
+        partial(
+            _records, derivation=Derivation.of(study), target=study.target, labelled=study.labelled
+        ),
         {"raw": raw, "split": split},
         access="reads_sealed",
         claims={
@@ -92,7 +94,7 @@ def records_step(study: Study, raw: Step, split: Step) -> Step:
 def examples_step(study: Study, name: str, records: Step) -> Step:
     """Narrows the development records to one experiment's."""
     experiment = study.experiments[name]
-    population = Population.of(study, experiment)
+    population = Population.of(study, name)
     filtered = sorted(references(experiment.filter or "true") & set(map(str.lower, study.columns)))
     lineage = {column: {"records": [column]} for column in ("record_id", "part", "label")}
     return Step(
@@ -176,11 +178,11 @@ def _split(work: Work, rule: Rule, source: Source) -> None:
     )
 
 
-def _records(work: Work, derivation: Derivation, target: Target) -> None:
+def _records(work: Work, derivation: Derivation, target: Target, labelled: bool) -> None:
     con = work.con
     unsealed = "WHERE part NOT IN ('holdout', 'withheld')"
     with derivation.view(con, "raw.extracted", {"target.sql": target.sql}) as derived:
-        classes = labels.settle_classes(con, placed_rows(work, derived, "NULL"), target)
+        classes = labels.settle_classes(con, placed_rows(work, derived, "NULL"), target, labelled)
         rows = f"(FROM {placed_rows(work, derived, labels.label_sql(target, classes))} {unsealed})"
         con.execute(
             f"""CREATE TABLE records AS SELECT * EXCLUDE (unreadable) FROM {rows}
@@ -188,7 +190,7 @@ def _records(work: Work, derivation: Derivation, target: Target) -> None:
         )
         findings: list[Finding] = quality.unreadable_values(con, rows)
     work.write("classes", table_of(labels.Class, classes))
-    work.report(findings + labels.unlabelled(con, "records", target))
+    work.report(findings + (labels.unlabelled(con, "records", target) if labelled else []))
 
 
 def _examples(work: Work, experiment: str, population: Population) -> None:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from assets.holdout import load_contract
 from assets.records import placed_rows
+from assets.review import doubt_abstentions
 from roadproof.records.derivation import Derivation
 from roadproof.records.labels import Class, label_sql
 from roadproof.study.schema import Study, Target
@@ -53,7 +54,7 @@ def seal_step(study: Study, records: Step) -> Step:
         ),
         {**records.parents, "records": records},
         access="reads_sealed",
-        watches=Ledger.head,
+        watches=lambda ledger: ledger.head("split", "opened", "scored", "released", "refused"),
     )
 
 
@@ -156,9 +157,6 @@ def _final_scores(work: Work) -> None:
     for row in current:
         work.con.execute("INSERT INTO kept.scored_at VALUES (?, ?)", row)
     if "holdout_predictions" in work.published("seal"):
-        work.con.execute(
-            """CREATE TABLE review_queue AS
-            SELECT experiment, record_id, 'abstained' AS reason, 'pending' AS status, prediction
-            FROM seal.holdout_predictions JOIN kept.scored_at USING (experiment, opening)
-            WHERE needs_review ORDER BY ALL"""
+        doubt_abstentions(
+            work, "seal.holdout_predictions JOIN kept.scored_at USING (experiment, opening)"
         )

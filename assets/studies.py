@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from assets.table import table_steps
 from roadproof.errors import RoadproofError
@@ -11,7 +12,7 @@ from roadproof.study.schema import NAME_PATTERN, Study
 from warehouse.home import Home
 from warehouse.steps import Step
 
-KINDS: dict[str, Callable[[Study], list[Step]]] = {"table": table_steps}
+KINDS: dict[str, Callable[[Any], list[Step]]] = {"table": table_steps}
 
 
 @dataclass(frozen=True)

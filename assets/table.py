@@ -7,13 +7,14 @@ from assets.database import database_step
 from assets.explanations import browser_model_step
 from assets.holdout import contract_step, holdout_step
 from assets.later import later_step
+from assets.review import decisions_step, review_step
 from assets.seal import final_scores_step, seal_step
-from roadproof.study.schema import Study
 from roadproof.study.splits import NoSplit, needs_dates
+from roadproof.study.table import TableStudy
 from warehouse.steps import Step
 
 
-def table_steps(study: Study) -> list[Step]:
+def table_steps(study: TableStudy) -> list[Step]:
     """Every step, each after its parents."""
     raw = records.raw_step(study)
     split = records.split_step(study, raw)
@@ -42,4 +43,7 @@ def table_steps(study: Study) -> list[Step]:
     final_scores = final_scores_step(contract, seal)
     finders = [step for step in steps if step.claims]
     steps += [seal, final_scores, bundle_step(study, final_scores, finders)]
+    decisions = decisions_step()
+    doubters = [step for step in steps if step.name.endswith(("/model", "/later_predictions"))]
+    steps += [decisions, review_step([*doubters, final_scores], decisions)]
     return [*steps, database_step(steps)]

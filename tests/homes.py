@@ -12,6 +12,7 @@ import duckdb
 import numpy as np
 import yaml
 from click.testing import CliRunner
+from filelock import FileLock
 
 from assets.studies import plan
 from orchestration.cli import main
@@ -126,6 +127,10 @@ class TestHome(Home):
                 return con.execute(query).fetchall()
 
         return read
+
+    def hold(self, step, name="city"):
+        """The lock that a build of this step waits for."""
+        return FileLock(self.derived(name) / f".{step}.lock")
 
     def parts(self, name="city"):
         """Each record's stored part."""

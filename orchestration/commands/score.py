@@ -41,9 +41,7 @@ def score(home: Home, name: str, file: Path, out: Path | None, experiment: str |
             f"{step.name} is missing or out of date. Run `roadproof build {name}`."
         )
     model = Model.from_files(store.files(step))
-    rows, remarks = _unsealed_rows(
-        home, one, Population.of(one.study, one.study.experiments[experiment]), file
-    )
+    rows, remarks = _unsealed_rows(home, one, Population.of(one.study, experiment), file)
     scored = predictions(model, rows["record_id"], rows)
     # The model says nothing reliable about a record unlike those that it was trained on.
     outside = pa.compute.invert(rows["part"])

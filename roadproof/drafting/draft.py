@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from roadproof.study.loading import parse_study
+from roadproof.study.loading import SCHEMAS, parse_study
 from roadproof.study.schema import Study
 
 SCHEMA_FILE = "study.schema.json"
@@ -34,7 +34,7 @@ class Draft:
 
     def text(self) -> str:
         """The file."""
-        order = list(Study.model_fields)
+        order = list(SCHEMAS[self.keys.get("kind", "table")].model_fields)
         lines = [f"# yaml-language-server: $schema={SCHEMA_FILE}"]
         for name in sorted(self.keys, key=order.index):
             lines += ["", *self._lines({name: self.keys[name]}, ())]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from roadproof.drafting.draft import Draft
 from roadproof.drafting.keys import propose_date, propose_id, propose_split
@@ -17,9 +17,10 @@ from roadproof.records.labels import DEVELOPMENT, Class, focus_of, label_sql, se
 from roadproof.records.parts import NO_MEMBERS, Rule, place_arrivals, read_keys, write_origins
 from roadproof.sql import Connection, identifier
 from roadproof.study.columns import Column, Source
-from roadproof.study.consistency import barred, suggestion
 from roadproof.study.loading import read_preset
+from roadproof.study.problems import suggestion
 from roadproof.study.schema import RESERVED, Study
+from roadproof.study.table import TableStudy
 
 _FEWEST_OF_A_CLASS = 10
 _PLACEHOLDER = "placeholder_feature"
@@ -130,7 +131,7 @@ def from_target(bench: Bench, target: str) -> Draft:
     draft.keys["experiments"] = {"main": {"features": [_PLACEHOLDER]}}
     _settle_split(bench, draft)
     classes = _settle_target(bench, draft, outcome)
-    study = draft.study()
+    study = cast(TableStudy, draft.study())
     del draft.keys["columns"][_PLACEHOLDER]
     _settle_features(bench, draft, study, columns, classes)
     return draft
@@ -199,7 +200,7 @@ def _settle_target(bench: Bench, draft: Draft, outcome: str) -> list[Class]:
 
 
 def _settle_features(
-    bench: Bench, draft: Draft, study: Study, columns: dict[str, Column], classes: list[Class]
+    bench: Bench, draft: Draft, study: TableStudy, columns: dict[str, Column], classes: list[Class]
 ) -> None:
     from roadproof.audits.leaks import audit_leaks
     from roadproof.audits.reporter import propose_feed
@@ -222,7 +223,7 @@ def _settle_features(
     for finding in audit_leaks(replace(audited, feed=feed)).findings:
         if finding.severity == "blocking":
             left_out.setdefault(finding.subject, finding.message)
-    usable = [name for name in columns if name not in left_out and not barred(study, name)]
+    usable = [name for name in columns if name not in left_out and not study.barred(name)]
     for name in usable:
         values = f"SELECT DISTINCT {identifier(name)} FROM records WHERE {DEVELOPMENT} LIMIT 2"
         if len(con.execute(values).fetchall()) < 2:

@@ -50,7 +50,7 @@ def calls_of(reading: Reading) -> dict[str, Stated[str]]:
         for field in VEHICLE_FIELDS:
             stated.setdefault(f"{vehicle.name}.{field}", getattr(vehicle, field))
     stated |= {name: getattr(reading, name) for name in INVOLVED}
-    words = {True: "yes", False: "no"}
+    words: dict[object, str] = {True: "yes", False: "no"}
     return {
         call: Stated[str](value=words.get(one.value, one.value), evidence=one.evidence)
         for call, one in stated.items()
@@ -80,6 +80,8 @@ def overrule(reading: Reading, calls: Mapping[str, str | None], evidence: str | 
             vehicles.append(Vehicle(name=name))
             names.append(name)
         at = names.index(name)
-        vehicles[at] = vehicles[at].model_copy(update={field: Stated(value=value, evidence=evidence)})
+        vehicles[at] = vehicles[at].model_copy(
+            update={field: Stated(value=value, evidence=evidence)}
+        )
         reading = reading.model_copy(update={"vehicles": tuple(vehicles)})
     return reading

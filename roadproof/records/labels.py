@@ -37,7 +37,9 @@ def label_sql(target: Target, classes: Sequence[Class]) -> str:
     return f"CASE {_folded(_outcome(target))} {cases} END"
 
 
-def settle_classes(con: Connection, rows: str, target: Target) -> list[Class]:
+def settle_classes(
+    con: Connection, rows: str, target: Target, labelled: bool = True
+) -> list[Class]:
     """The declared classes or, failing that, the outcomes among the development rows."""
     found = con.execute(
         f"""SELECT first(spelt ORDER BY n DESC, spelt) AS name FROM (
@@ -57,14 +59,16 @@ def settle_classes(con: Connection, rows: str, target: Target) -> list[Class]:
     query = f"SELECT {label_sql(target, classes)}, count(*) FROM {rows} WHERE {DEVELOPMENT}"
     counts = dict(con.execute(f"{query} GROUP BY ALL").fetchall()) if classes else {}
     present = [label for label in declared if label in counts]
-    if len(present) < 2:
+    if len(present) < 2 and labelled:
         seen = ", ".join(repr(name) for name in outcomes[:8]) or "none"
         raise RoadproofError(
             f"target: a study needs two classes among its training and validation records, and "
             f"these have {len(present)}. Their outcomes are: {seen}. Check `target`, `population` "
             "and `split` against the files."
         )
-    focus = target.focus or min(reversed(present), key=counts.__getitem__)
+    focus = target.focus or min(
+        reversed(present), key=counts.__getitem__, default=next(iter(declared))
+    )
     if focus not in declared:
         raise RoadproofError(f"target.focus: {focus!r} is not one of {', '.join(declared)}.")
     return [Class(one.label, one.outcomes, one.label == focus) for one in classes]

@@ -40,6 +40,7 @@ class Rule:
     seed: int
     date: str | None
     population: str | None
+    twins: str | None
     derivation: Derivation
     readings: dict[str, dict[str, object]]
     """How the columns that the rule uses are read, since that too can move a record."""
@@ -55,7 +56,8 @@ class Rule:
             study.seed,
             study.date,
             study.population,
-            Derivation.of(study, [*used, study.date or ""]),
+            None if needs_dates(study.split) else study.twins(),
+            Derivation.of(study, [*used, study.date or "", study.twins() or ""]),
             {
                 name: study.columns[name].model_dump(include=keys, exclude_defaults=True)
                 for name in sorted(ancestry(deciding, study.columns))
@@ -90,12 +92,17 @@ def read_keys(con: Connection, rule: Rule, rows: str, origins: str) -> None:
     """Create the temporary table `keys`: what the split needs of each row, and why it cannot be
     placed, if so (`rejection`). `origins` maps each `source_file` to its `origin`."""
     group = group_of(rule.split)
-    together = identifier(group) if group else rule.derivation.twins()
+    together, lot = identifier(group) if group else rule.derivation.twins(), "unit"
+    if rule.twins and not group:
+        together = (
+            rf"md5(nullif(regexp_replace(lower({identifier(rule.twins)}), '\s', '', 'g'), ''))"
+        )
+        lot = "min(record_id) OVER (PARTITION BY unit)"  # what a record says does not draw its lot
     day = f"{identifier(rule.date) if rule.date else 'NULL'}::DATE"
     undated = f"{day} IS NULL" if needs_dates(rule.split) else "false"
     with rule.derivation.view(con, rows, {"population": rule.population}) as derived:
         con.execute(
-            f"""CREATE TEMP TABLE keys AS SELECT keyed.*, origin FROM (
+            f"""CREATE TEMP TABLE keys AS SELECT keyed.*, {lot} AS lot, origin FROM (
                 SELECT record_id, source_file, source_line, {day} AS day,
                     coalesce('g' || lower({together}::VARCHAR), record_id) AS unit,
                     coalesce({enclosed(rule.population or "true")}, false) AS inside,
@@ -112,7 +119,7 @@ def place_arrivals(con: Connection, rule: Rule, known: str, sealed_before: str) 
     A count draws the records of `sealed_before` first, so editing its other keys unseals none.
     """
     first_draw = not con.execute(f"FROM {known} WHERE part = 'holdout' LIMIT 1").fetchall()
-    draw = f"md5_number_lower({literal(f'{rule.seed}:')} || unit) / 18446744073709551616.0"
+    draw = f"md5_number_lower({literal(f'{rule.seed}:')} || lot) / 18446744073709551616.0"
     con.execute(
         (resources.files(__package__) / "place.sql")
         .read_text(encoding="utf-8")
@@ -143,7 +150,7 @@ def _proposals(
             sealed = f"{draw} < {split.holdout}"
         case CountSplit() if first_draw:
             _require_more_than(con, split.holdout, "record_id", "records")
-            sealed = f"""unit IN (SELECT unit FROM candidates GROUP BY unit
+            sealed = f"""unit IN (SELECT unit FROM candidates GROUP BY unit, lot
                 QUALIFY sum(count(DISTINCT record_id)) OVER (ORDER BY
                     bool_or(record_id IN (SELECT record_id FROM {sealed_before})) DESC, {draw}, unit
                 ) - count(DISTINCT record_id) < {split.holdout})"""
@@ -165,7 +172,7 @@ def _newest_groups(con: Connection, split: GroupSplit, draw: str) -> str:
             WHEN age <= {holdout + validation} THEN 'validation' ELSE 'train' END AS part
         FROM candidates JOIN (
             SELECT unit, row_number() OVER (ORDER BY min(day) DESC, {draw}) AS age
-            FROM candidates GROUP BY unit
+            FROM candidates GROUP BY unit, lot
         ) USING (unit)"""
 
 

@@ -12,7 +12,7 @@ from roadproof.examples import Examples
 from roadproof.records.labels import Class, focus_of
 from roadproof.sql import identifier
 from roadproof.study.expressions import enclosed
-from roadproof.study.schema import Experiment, Study
+from roadproof.study.schema import Study
 from roadproof.study.splits import group_of
 
 
@@ -28,12 +28,11 @@ class Population:
     """The column that clusters records. None means the day, or records where there is no date."""
 
     @classmethod
-    def of(cls, study: Study, experiment: Experiment) -> Self:
+    def of(cls, study: Study, experiment: str) -> Self:
         """The population that the study declares for this experiment."""
         cluster = study.cluster or group_of(study.split)
-        return cls(
-            experiment.fields(), experiment.filter, experiment.max_blanks, study.date, cluster
-        )
+        fields, max_blanks = study.inputs(experiment)
+        return cls(fields, study.experiments[experiment].filter, max_blanks, study.date, cluster)
 
     def condition(self) -> str:
         """SQL that is true of the records in the population, with or without a label."""

@@ -12,7 +12,7 @@ import chardet
 import yaml
 
 from roadproof.errors import RoadproofError
-from roadproof.study.consistency import Key
+from roadproof.study.problems import Key
 
 MAX_BYTES = 2**20
 MAX_DEPTH = 20

@@ -4,14 +4,19 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
+from pydantic.json_schema import models_json_schema
 from pydantic_core import ErrorDetails
 
 from roadproof.errors import RoadproofError
-from roadproof.study.consistency import Problem, problems, suggestion
+from roadproof.study.consistency import problems
 from roadproof.study.document import Document, parse, read
+from roadproof.study.narratives import NarrativeStudy
+from roadproof.study.problems import Problem, suggestion
 from roadproof.study.schema import Study
+from roadproof.study.table import TableStudy
 
 PRESETS = Path(__file__).parent / "presets"
+SCHEMAS: dict[str, type[Study]] = {"table": TableStudy, "narratives": NarrativeStudy}
 
 # These describe one whole, so a study's own value replaces the preset's and is not mixed with it.
 _REPLACED = ("features", "classes", "decision", "abstain")
@@ -58,10 +63,13 @@ def _validated(document: Document) -> Study:
             base = read_preset(str(preset)).data
         except RoadproofError as error:
             raise _refusal(document, [Problem(("preset",), str(error))]) from None
+    keys = _merged(base, document.data)
+    if not (schema := SCHEMAS.get(str(keys.get("kind", "table")))):
+        raise _refusal(document, [Problem(("kind",), f"must be {' or '.join(SCHEMAS)}")])
     try:
-        study = Study.model_validate(_merged(base, document.data)).completed()
+        study = schema.model_validate(keys).completed()
     except ValidationError as error:
-        raise refusal_of(document, error, Study) from None
+        raise refusal_of(document, error, schema) from None
     if found := problems(study):
         raise _refusal(document, found)
     return study
@@ -69,18 +77,22 @@ def _validated(document: Document) -> Study:
 
 def json_schema() -> dict[str, Any]:
     """The schema for editors. It requires no key, since a preset may supply any of them."""
-    schema = Study.model_json_schema()
-    column = schema["$defs"]["Column"]
-    schema["$defs"]["Column"] = {"anyOf": [{"enum": column["properties"]["type"]["enum"]}, column]}
-    schema["properties"]["preset"]["anyOf"] = [{"enum": preset_names()}]
-    schema["properties"]["split"]["anyOf"] = schema["properties"]["split"].pop("oneOf")
-    for section in (schema, *schema["$defs"].values()):
+    kinds, schema = models_json_schema([(kind, "validation") for kind in SCHEMAS.values()])
+    sections = schema["$defs"]
+    for section in sections.values():
         section.pop("required", None)
-    for name in ("columns", "experiments"):
-        mapping = schema["properties"][name]
-        entry = mapping.get("additionalProperties") or mapping.pop("patternProperties").popitem()[1]
-        mapping["additionalProperties"] = {"anyOf": [entry, {"type": "null"}]}
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+    column = sections["Column"]
+    sections["Column"] = {"anyOf": [{"enum": column["properties"]["type"]["enum"]}, column]}
+    for kind in SCHEMAS.values():
+        keys = sections[kind.__name__]["properties"]
+        keys["preset"]["anyOf"] = [{"enum": preset_names()}]
+        keys["split"]["anyOf"] = keys["split"].pop("oneOf")
+        for mapping in (keys["columns"], keys["experiments"]):
+            entry = mapping.get("additionalProperties")
+            entry = entry or mapping.pop("patternProperties").popitem()[1]
+            mapping["additionalProperties"] = {"anyOf": [entry, {"type": "null"}]}
+    dialect = "https://json-schema.org/draft/2020-12/schema"
+    return {"$schema": dialect, "anyOf": list(kinds.values()), **schema}
 
 
 def _merged(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
@@ -111,6 +123,8 @@ def _mixes(key: str, inherited: dict[str, Any], own: dict[str, Any]) -> bool:
 
 def _problem(error: ErrorDetails, known: set[str]) -> Problem:
     key, kind = error["loc"], error["type"]
+    if key[:1] == ("split",):  # Pydantic adds the strategy, which is no key of the file
+        key = key[:1] + key[2:]
     if kind == "extra_forbidden":
         return Problem(key, f"is not a key here.{suggestion(str(key[-1]), known - {key[-1]})}")
     if kind == "missing":

@@ -1,13 +1,14 @@
-"""The keys of a study file. `consistency` checks how they refer to one another."""
+"""The keys that every study file has. `consistency` checks how they refer to one another."""
 
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal, Self
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import BeforeValidator, StringConstraints, model_validator
 
-from roadproof.models.settings import Modelling
 from roadproof.study.columns import Column, ColumnType, Source
 from roadproof.study.expressions import references
+from roadproof.study.problems import Key, Problem
 from roadproof.study.section import Code, Section
 from roadproof.study.splits import ShareSplit, Split, group_of
 
@@ -26,10 +27,6 @@ Codes = Annotated[
 
 def _each_its_own_class(value: Any) -> Any:
     return {str(code): [code] for code in value} if isinstance(value, list) else value
-
-
-def _one_block(value: Any) -> Any:
-    return {"all": value} if isinstance(value, list) else value
 
 
 class Target(Section):
@@ -62,30 +59,29 @@ class Target(Section):
         return self
 
 
+TargetKey = Annotated[
+    Target,
+    BeforeValidator(
+        lambda value: {"column": value} if isinstance(value, str) else value,
+        json_schema_input_type=str | Target,
+    ),
+]
+# The key that names a column, the column, and its type unless it is declared.
+Reference = tuple[Key, str | None, ColumnType]
+
+
 class Experiment(Section):
-    """One question asked of the study's development records."""
+    """What the experiments of every kind of study have."""
 
     description: str | None = None
     filter: str | None = None
     """A row-wise SQL condition that narrows the records, after the split."""
-    features: Annotated[
-        dict[Code, list[Code]],
-        BeforeValidator(_one_block, json_schema_input_type=list[Code] | dict[Code, list[Code]]),
-    ]
-    """The model's input columns: a list, or named blocks of them."""
-    max_blanks: int | None = Field(default=None, ge=0)
-    """Keep only records with at most this many blank features."""
-    models: Modelling = Modelling()
-
-    def fields(self) -> list[str]:
-        """Every feature, in order."""
-        return [name for block in self.features.values() for name in block]
 
 
 class Study(Section):
-    """A Roadproof study: `studies/<name>.yaml`."""
+    """What every kind of study has."""
 
-    kind: Literal["table"] = "table"
+    kind: str
     preset: str | None = None
     """A preset to start from. Keys given here override its keys, and `null` removes one."""
     description: str | None = None
@@ -105,19 +101,37 @@ class Study(Section):
     cluster: Code | None = None
     """What intervals resample: a column, or `record_id` for single records. Default: the split's
     group, else the day, else records."""
-    target: Annotated[
-        Target,
-        BeforeValidator(
-            lambda value: {"column": value} if isinstance(value, str) else value,
-            json_schema_input_type=str | Target,
-        ),
-    ]
+    target: TargetKey
     population: str | None = None
     """A row-wise SQL condition, applied before the split. Other records are `excluded`."""
     split: Split = ShareSplit(strategy="share")
-    accepted_leaks: dict[Code, Annotated[str, StringConstraints(min_length=10)]] = {}
-    """Features that the leak audit blocks, each with the reason for using it all the same."""
-    experiments: dict[Name, Experiment] = Field(min_length=1)
+    experiments: Mapping[Name, Experiment]
+
+    @property
+    def labelled(self) -> bool:
+        """Whether it has a target to learn and to score."""
+        return True
+
+    @abstractmethod
+    def inputs(self, experiment: str) -> tuple[list[str], int | None]:
+        """The columns that an experiment's model reads, and how many of them may be blank."""
+
+    @abstractmethod
+    def conflicts(self) -> Iterator[Problem]:
+        """What is inconsistent among the kind's own keys, given that the shared ones are sound."""
+
+    def twins(self) -> str | None:
+        """A column whose equal values mark one record entered twice, whatever its ids."""
+        return None
+
+    def references(self) -> Iterator[Reference]:
+        """Every key that names a column."""
+        yield from ((("id",), name, "text") for name in self.id)
+        yield ("target", "column"), self.target.column, "category"
+        yield ("date",), self.date, "datetime"
+        yield ("feed",), self.feed, "category"
+        yield ("split", "group"), group_of(self.split), "category"
+        yield ("cluster",), None if self.cluster == "record_id" else self.cluster, "category"
 
     def completed(self) -> Self:
         """The study with the columns that its keys imply declared too.
@@ -126,15 +140,7 @@ class Study(Section):
         renamed with the suffix `_source`.
         """
         columns, renamed = dict(self.columns), {}
-        implied: list[tuple[str | None, ColumnType]] = [
-            *((name, "text") for name in self.id),
-            (self.target.column, "category"),
-            (self.date, "datetime"),
-            (self.feed, "category"),
-            (group_of(self.split), "category"),
-            (None if self.cluster == "record_id" else self.cluster, "category"),
-        ]
-        for name, kind in implied:
+        for _, name, kind in self.references():
             if name is not None and name.lower() not in map(str.lower, columns):
                 columns[name] = Column(type=kind)
         for name in {*self.id, self.target.column} & set(columns):

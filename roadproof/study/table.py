@@ -1,0 +1,86 @@
+"""The keys that only a table study has."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, StringConstraints
+
+from roadproof.models.settings import Modelling
+from roadproof.study.problems import Key, Problem, undeclared
+from roadproof.study.schema import Experiment, Name, Study, ancestry
+from roadproof.study.section import Code
+
+
+def _one_block(value: Any) -> Any:
+    return {"all": value} if isinstance(value, list) else value
+
+
+class TableExperiment(Experiment):
+    """One question asked of the study's development records."""
+
+    features: Annotated[
+        dict[Code, list[Code]],
+        BeforeValidator(_one_block, json_schema_input_type=list[Code] | dict[Code, list[Code]]),
+    ]
+    """The model's input columns: a list, or named blocks of them."""
+    max_blanks: int | None = Field(default=None, ge=0)
+    """Keep only records with at most this many blank features."""
+    models: Modelling = Modelling()
+
+    def fields(self) -> list[str]:
+        """Every feature, in order."""
+        return [name for block in self.features.values() for name in block]
+
+
+class TableStudy(Study):
+    """A study of crash records: `studies/<name>.yaml`."""
+
+    kind: Literal["table"] = "table"
+    accepted_leaks: dict[Code, Annotated[str, StringConstraints(min_length=10)]] = {}
+    """Features that the leak audit blocks, each with the reason for using it all the same."""
+    experiments: dict[Name, TableExperiment] = Field(min_length=1)
+
+    def inputs(self, experiment: str) -> tuple[list[str], int | None]:
+        return self.experiments[experiment].fields(), self.experiments[experiment].max_blanks
+
+    def conflicts(self) -> Iterator[Problem]:
+        for name in self.accepted_leaks:
+            if name not in self.columns:
+                yield undeclared(("accepted_leaks", name), name, self.columns)
+        for name, experiment in self.experiments.items():
+            key = ("experiments", name)
+            yield from list(self._features(key, experiment)) or self._models(key, experiment)
+
+    def barred(self, name: str) -> str | None:
+        """Why this declared column cannot be a feature, if it cannot."""
+        sources = ancestry([name], self.columns)
+        if shared := [source for source in sources if source in self.target_columns()]:
+            through = "it" if name in shared else f"{shared[0]}, as this column is"
+            return f"the target is derived from {through}"
+        if later := [source for source in sources if self.columns[source].known == "later"]:
+            return f"{later[0]} is declared `known: later`, so it is not known at report time"
+        if self.id == [name]:
+            return "it is the record's id"
+        if self.columns[name].type == "text":
+            return "it is free text. If it holds codes, declare it as a `category`"
+        return None
+
+    def _features(self, key: Key, experiment: TableExperiment) -> Iterator[Problem]:
+        if not (fields := experiment.fields()):
+            yield Problem((*key, "features"), "needs at least one feature")
+        for block, names in experiment.features.items():
+            for position, name in enumerate(names):
+                at = (*key, "features", block, position)
+                if name not in self.columns:
+                    yield undeclared(at, name, self.columns)
+                elif cause := self.barred(name):
+                    yield Problem(at, f"{name} cannot be a feature: {cause}.")
+                elif fields.count(name) > 1:
+                    yield Problem(at, f"{name} is listed more than once")
+
+    def _models(self, key: Key, experiment: TableExperiment) -> Iterator[Problem]:
+        types = {name: self.columns[name].type for name in experiment.fields()}
+        try:
+            experiment.models.check(types, list(self.target.classes) or None)
+        except ValueError as error:
+            yield Problem((*key, "models"), str(error))

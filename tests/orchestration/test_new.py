@@ -1,0 +1,87 @@
+import pytest
+
+from assets.studies import plan
+from tests.homes import crashes
+
+
+def draft(home, rows, *options, name="drafted"):
+    path = home.write_rows("crashes.csv", rows)
+    output = home.run("new", name, "--from", path, *options).output
+    return plan(home, name).study, output
+
+
+def test_a_draft_proposes_keys_and_leaves_out_leaks_with_the_reason(home):
+    study, output = draft(home, crashes(2020) + crashes(2021), "--target", "OUTCOME")
+    assert (study.id, study.date, study.split.strategy) == (["id"], "day", "dates")
+    assert study.source.files == ["data/crashes.csv"]
+    assert study.experiments["main"].fields() == ["day", "route", "light", "speed"]
+    assert (set(study.target.classes), study.target.focus) == ({"injury", "none"}, "injury")
+    assert "Left out victims" in output
+    assert not home.state.exists(), "the person can still change the split"
+    assert home.step("main/clearance", "drafted")("FROM findings") == []
+
+
+def test_a_draft_does_not_depend_on_sealed_outcomes(home):
+    rows = crashes(2020)
+    study, _ = draft(home, rows, "--target", "outcome")
+    first = home.study_file("drafted").read_text()
+    home.study_file("drafted").unlink()
+    sealed_from = study.split.holdout[0]
+    draft(
+        home,
+        [r | {"outcome": "secret"} if r["day"] >= sealed_from else r for r in rows],
+        "--target",
+        "outcome",
+    )
+    assert home.study_file("drafted").read_text() == first
+
+
+def test_a_table_without_id_or_date_and_with_awkward_names_builds_as_drafted(home):
+    rows = [
+        {"a: b\n#c": r["light"], "part": r["speed"], "label": r["outcome"]} for r in crashes(2020)
+    ]
+    rows = [row | {"null": n % 50} for n, row in enumerate(rows)]
+    study, output = draft(home, rows, "--target", "label")
+    assert (study.id, study.split.strategy) == ([], "share")
+    assert "No column looks like an id" in output
+    assert len(home.step("main/examples", "drafted")("SELECT label FROM class_counts")) == 2
+
+
+def test_a_count_becomes_none_or_some(home):
+    rows = [
+        row | {"victims": row["victims"] * (1 + (n % 200 == 0) * n)}
+        for n, row in enumerate(crashes(2020))
+    ]
+    rows[0]["victims"] = 7
+    study, _ = draft(home, rows, "--target", "victims")
+    assert list(study.target.classes) == ["none", "some"]
+    assert "outcome" not in study.experiments["main"].fields()
+
+
+def test_a_draft_over_another_studys_holdout_withholds_it(built):
+    built.run(
+        "new", "second", "--from", *sorted((built.root / "data").iterdir()), "--target", "outcome"
+    )
+    assert plan(built, "second").study.split.withhold
+    assert not built.sealed() & {
+        r for (r,) in built.step("records", "second")("SELECT id FROM records")
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["x", "--target", "outcom"], "Did you mean outcome?"),
+        (["x", "--target", "remark"], "more than 50 values"),
+        (["x", "--preset", "saaq"], "No file has the column"),
+        (["x", "--preset", "nope"], "There is no preset"),
+        (["x"], "Give either --preset or --target"),
+        (["../x", "--target", "outcome"], "cannot name a study"),
+        (["city", "--target", "outcome"], "exists"),
+        (["CITY", "--target", "outcome"], "nearly the name"),
+    ],
+)
+def test_a_draft_that_cannot_be_made_says_why_and_writes_nothing(home, arguments, expected):
+    home.write_city()
+    assert expected in home.run("new", *arguments, "--from", home.root / "data", fails=True).output
+    assert list(home.study_files()) == ["city"]

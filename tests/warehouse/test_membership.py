@@ -1,0 +1,222 @@
+from collections import Counter
+
+import pytest
+
+from roadproof.errors import RoadproofError
+from tests.homes import CITY, crashes
+
+DATES = {
+    "strategy": "dates",
+    "train": ["2020-03-01", "2020-12-31"],
+    "validation": ["2021-01-01", "2021-03-31"],
+    "holdout": ["2021-05-01", "2021-10-31"],
+}
+SPLITS = {
+    "share": {"strategy": "share", "holdout": 0.2, "validation": 0.1},
+    "count": {"strategy": "count", "holdout": 300},
+    "dates": DATES,
+    "groups": {"strategy": "groups", "group": "route", "holdout": 5, "validation": 0.1},
+    "none": {"strategy": "none"},
+}
+ROWS = crashes(2020) + crashes(2021)
+
+
+def placed(home, name="city"):
+    home.step("split", name)
+    return home.parts(name)
+
+
+def codes(home, name="city"):
+    return [code for (code,) in home.step("split", name)("SELECT code FROM findings")]
+
+
+@pytest.mark.parametrize("strategy", SPLITS)
+def test_adding_a_year_moves_no_record(home, strategy):
+    home.write_city(split=SPLITS[strategy])
+    before = placed(home)
+    home.write_rows("2022.csv", crashes(2022))
+    after = placed(home)
+    assert {record: after[record] for record in before} == before
+    expected = {
+        "share": {"train", "validation", "holdout"},
+        "count": {"train"},
+        "dates": {"later"},
+        "groups": {"later"},
+        "none": {"train"},
+    }
+    assert {after[record] for record in set(after) - set(before)} == expected[strategy]
+
+
+def test_a_share_and_a_count_have_their_sizes(home):
+    home.write_city(split=SPLITS["share"])
+    sizes = Counter(placed(home).values())
+    assert sizes["holdout"] == pytest.approx(240, abs=45)
+    assert sizes["validation"] == pytest.approx(120, abs=35)
+    home.write_study("counted", split=SPLITS["count"] | {"reason": "A test of the count"})
+    assert Counter(placed(home, "counted").values()) == {"holdout": 300, "train": 900}
+
+
+def test_periods_include_both_ends_and_name_what_lies_outside(home):
+    home.write_city(split=DATES, population="light <> 'dusk'")
+    parts = placed(home)
+    ends = {"earlier": "2020-02-29", "train": "2020-12-31", "validation": "2021-03-31"}
+    ends |= {"excluded": "2021-04-30", "holdout": "2021-10-31", "later": "2021-12-31"}
+    for row in ROWS:
+        period = next(part for part, last in ends.items() if str(row["day"]) <= last)
+        assert parts[row["id"]] == ("excluded" if row["light"] == "dusk" else period)
+
+
+def test_groups_are_whole_and_the_newest_are_sealed(home):
+    home.write_city(split=SPLITS["groups"])
+    parts, starts = placed(home), {}
+    for row in sorted(ROWS, key=lambda row: row["day"]):
+        starts.setdefault((row["route"], parts[row["id"]]), row["day"])
+    assert Counter(part for _, part in starts) == {"holdout": 5, "validation": 4, "train": 31}
+    order = ["train", "validation", "holdout"]
+    days = [day for part in order for day in sorted(d for (_, p), d in starts.items() if p == part)]
+    assert days == sorted(days)
+    route = next(route for route, part in starts if part == "holdout")
+    home.write_rows("late.csv", [crashes(2019)[0] | {"route": route}])
+    assert placed(home)["2019-0000"] == "holdout"
+
+
+def test_a_revised_or_repeated_record_keeps_its_part(home):
+    home.write_city(split=DATES)
+    parts = placed(home)
+    sealed, trained = (next(r for r in ROWS if parts[r["id"]] == p) for p in ("holdout", "train"))
+    swapped = [sealed | {"day": trained["day"]}, trained | {"day": sealed["day"]}]
+    home.write_rows("revised.csv", swapped)
+    rows = home.step()(f"SELECT id, part FROM records WHERE id IN {sealed['id'], trained['id']}")
+    assert rows == [(trained["id"], "train")] * 2
+
+
+def test_a_new_id_with_any_row_in_the_holdout_period_is_sealed(home):
+    home.write_city(split=DATES)
+    home.write_rows(
+        "twice.csv", [crashes(2019)[0] | {"day": d} for d in ("2020-06-01", "2021-06-01")]
+    )
+    assert placed(home)["2019-0000"] == "holdout"
+
+
+def test_without_an_id_copies_share_a_part_and_a_retyped_column_moves_none(home):
+    home.write_city(id=None)
+    home.write_rows("2020 again.csv", crashes(2020))
+    visible = home.step()("SELECT id, count(*) FROM records WHERE id LIKE '2020%' GROUP BY id")
+    assert {copies for _, copies in visible} == {2}
+    assert len(visible) == pytest.approx(480, abs=35)
+    home.write_study(id=None, columns=CITY["columns"] | {"speed": "number"})
+    assert set(
+        home.step()("SELECT id, count(*) FROM records WHERE id LIKE '2020%' GROUP BY id")
+    ) == set(visible)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"seed": 1},
+        {"split": {"strategy": "share", "holdout": 0.1}},
+        {"split": {"strategy": "none"}},
+        {"population": "speed > 30"},
+        {"id": "remark"},
+    ],
+)
+def test_a_change_that_would_unseal_a_record_is_refused(home, change):
+    home.write_city()
+    before = placed(home)
+    home.write_study(**change)
+    with pytest.raises(RoadproofError, match=r"would unseal \d+ records.*split.reason"):
+        placed(home)
+    assert home.parts() == before
+
+
+def test_a_reason_allows_one_change_and_is_reported_ever_after(home):
+    home.write_city()
+    placed(home)
+    split = {"strategy": "share", "holdout": 0.1, "reason": "The first holdout was too large"}
+    home.write_study(split=split)
+    assert codes(home) == ["seal_broken"]
+    home.write_study(split=split | {"holdout": 0.05})
+    with pytest.raises(RoadproofError, match="given for an earlier change"):
+        placed(home)
+
+
+def test_sealing_records_that_were_visible_is_reported(home):
+    home.write_city()
+    assert codes(home) == []
+    home.write_study(split={"strategy": "share", "holdout": 0.4})
+    assert codes(home) == ["holdout_seen"]
+
+
+def test_files_that_come_back_renumbered_are_refused(home):
+    home.write_city()
+    placed(home)
+    for year in (2020, 2021):
+        home.write_rows(f"{year}.csv", [row | {"id": f"x{row['id']}"} for row in crashes(year)])
+    with pytest.raises(RoadproofError, match="renumbered"):
+        placed(home)
+
+
+def test_a_sealed_record_stays_sealed_while_its_file_is_away(home):
+    home.write_city(split=SPLITS["count"])
+    placed(home)
+    sealed = home.sealed()
+    (home.root / "data" / "2021.csv").unlink()
+    home.write_study(split=SPLITS["count"] | {"validation": 0.1})
+    placed(home)
+    home.write_rows("2021.csv", crashes(2021))
+    placed(home)
+    assert home.sealed() >= sealed
+
+
+@pytest.mark.parametrize("own", [{"seed": 1}, {"id": "remark"}, {"id": None}])
+def test_a_second_study_may_not_train_on_the_first_ones_holdout(home, own):
+    home.write_city()
+    placed(home)
+    home.write_study("other", **own)
+    with pytest.raises(RoadproofError, match=r"would train on \d+ records that the study city"):
+        placed(home, "other")
+
+
+def test_the_same_records_are_recognised_in_a_resaved_file(home):
+    home.write_city()
+    placed(home)
+    home.write_rows("all.csv", ROWS[::-1], folder="resaved")
+    home.write_study("other", seed=1, source={"files": ["resaved"]})
+    with pytest.raises(RoadproofError, match="would train on"):
+        placed(home, "other")
+
+
+def test_a_second_study_can_share_the_split_withhold_or_give_a_reason(home):
+    home.write_city()
+    first, sealed = placed(home), home.sealed()
+    home.write_study("same")
+    assert placed(home, "same") == first
+    home.write_study("careful", split={"strategy": "none", "withhold": True})
+    assert {r for r, part in placed(home, "careful").items() if part == "withheld"} == sealed
+    assert not sealed & {r for (r,) in home.step("records", "careful")("SELECT id FROM records")}
+    home.write_study("production", split={"strategy": "none", "reason": "It is evaluated already"})
+    assert set(codes(home, "production")) == {"seal_broken"}
+
+
+def test_another_studys_holdout_does_not_show_as_excluded_rows(home):
+    home.write_city(population="light = 'day'")
+    placed(home)
+    home.write_study("night", population="light = 'night'")
+    shown = {record for (record,) in home.step("records", "night")("SELECT id FROM records")}
+    assert not shown & home.sealed()
+
+
+def test_a_later_study_does_not_stop_an_earlier_ones_new_files(home):
+    home.write_city()
+    placed(home)
+    home.write_study("wider", split={"strategy": "share", "holdout": 0.5})
+    placed(home, "wider")
+    home.write_rows("2022.csv", crashes(2022))
+    placed(home, "wider")
+    assert len(placed(home)) == 1800
+
+
+def test_a_count_that_leaves_nothing_to_train_on_is_refused(home):
+    home.write_city(split={"strategy": "count", "holdout": 1200})
+    with pytest.raises(RoadproofError, match="has only 1,200"):
+        placed(home)
