@@ -29,6 +29,7 @@ from roadproof.simulate.saaq import write_saaq
 
 ROWS = 236_000
 PERMUTATIONS = 200
+REPEATS = 3
 SEED = 0
 BLOCKS = {
     "time": ["MONTH", "HOUR", "WKDY_WKND"],
@@ -220,7 +221,9 @@ class GroupBys:
         }
 
 
-def with_pandas(examples: Examples, analysis: Analysis, permutations: int) -> float:
+def with_pandas(
+    examples: Examples, analysis: Analysis, permutations: int, repeats: int = 1
+) -> float:
     """Seconds for pandas, once its figures have matched every valid one of the analysis."""
     half = assign_folds(examples.cluster, SEED) % 2
     codes = [feature.codes for feature in bin_fields(examples.fields, {})]
@@ -233,7 +236,7 @@ def with_pandas(examples: Examples, analysis: Analysis, permutations: int) -> fl
         ]
         for name, block in BLOCKS.items()
     }
-    seconds, theirs = timed(lambda: GroupBys(examples, half).figures(shuffled, controls))
+    seconds, theirs = timed(lambda: GroupBys(examples, half).figures(shuffled, controls), repeats)
     for name, figures in our_figures(analysis).items():
         ours, other = np.asarray(figures, float), np.asarray(theirs[name], float)
         valid = ~np.isnan(ours)
@@ -253,8 +256,10 @@ def peak_megabytes(examples: Examples) -> float:
 def run() -> Iterator[Comparison | str]:
     examples = simulated(ROWS)
     measured(examples.take(np.arange(2000)))
-    seconds, reference, analysis = min((measured(examples) for _ in range(2)), key=lambda m: m[0])
-    peer = "pandas", with_pandas(examples, analysis, PERMUTATIONS)
+    seconds, reference, analysis = min(
+        (measured(examples) for _ in range(REPEATS)), key=lambda m: m[0]
+    )
+    peer = "pandas", with_pandas(examples, analysis, PERMUTATIONS, REPEATS)
     task = f"{ROWS:,} simulated rows × {len(FEATURES)} features, {PERMUTATIONS} permutations"
     yield Comparison(task, seconds, *peer)
     yield Comparison("the reference model alone", reference)

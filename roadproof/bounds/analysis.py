@@ -111,8 +111,10 @@ def analyse(
         curves = frontier(cells, seen, reference)
         accuracy = headline.accuracy_bounds(cells, reference, cluster)
         entropy = headline.entropy_bounds(cells, reference, half, cluster)
+        observed = Tally.of(cells.counts, focus)
+        disagreeing = disagreeing_cells(cells, features, classes, codebook)
     (alone, added), (by_distance, by_feature) = resolved.result(), lifts.result()
-    observed, null = Tally.of(cells.counts, focus), shuffled.result()
+    null = shuffled.result()
     label_bits = float(Tally.of([cells.class_totals]).entropy())
 
     binned = list(dict.fromkeys(f.column for f in features if f.binned))
@@ -140,6 +142,6 @@ def analyse(
         focus=focus,
         base_rate=in_focus / max(len(y), 1),
         findings=list(diagnose(bounds, binned, classes[focus], in_focus)),
-        disagreeing_cells=disagreeing_cells(cells, features, classes, codebook),
+        disagreeing_cells=disagreeing,
         **rows,
     )

@@ -106,7 +106,7 @@ def _pack(codes: Sequence[ArrayLike], rows: int, spare: int) -> tuple[Words, Wor
         if used + bits > _WORD_BITS:
             words.append(np.zeros(rows, np.uint64))
             used = 0
-        words[-1] |= values.astype(np.uint64) << np.uint64(used)
+        kernels.deposit(words[-1], values, used)
         places.append((len(words) - 1, (2**bits - 1) << used))
         used += bits
     masks = np.zeros((len(places), len(words)), np.uint64)

@@ -28,6 +28,13 @@ def _ones(context: Any, word: Any) -> Any:
 
 
 @njit(cache=True, nogil=True)
+def deposit(word: Words, codes: NDArray[np.integer], shift: int) -> None:
+    """Writes each row's code into its word, from this bit up."""
+    for row in range(len(word)):
+        word[row] |= np.uint64(codes[row]) << np.uint64(shift)
+
+
+@njit(cache=True, nogil=True)
 def group(words: Words, mask: Words) -> tuple[Indices, Indices]:
     """Numbers the distinct masked rows as they first appear. Also returns each one's first row."""
     width, rows = words.shape
@@ -153,7 +160,7 @@ def shuffle_head(labels: NDArray[np.unsignedinteger], random: NDArray[np.uint32]
 
 
 @njit(cache=True, nogil=True)
-def count(cell: Indices, y: NDArray[np.integer], cells: int, classes: int) -> Counts:
+def count(cell: NDArray[np.integer], y: NDArray[np.integer], cells: int, classes: int) -> Counts:
     """Shape (cells, classes): the records of each class in each cell."""
     counts = np.zeros((cells, classes), np.int64)
     for record in range(len(cell)):

@@ -53,11 +53,11 @@ def shuffles(cells: Cells, permutations: int, seed: int) -> Iterator[NDArray[np.
     A lone record's label changes no statistic, so only the share that is dealt first is shuffled.
     Each array is overwritten by the next.
     """
-    rng = np.random.default_rng(derive_seed(seed, "bounds", "permutations"))
+    generator = np.random.SFC64(derive_seed(seed, "bounds", "permutations"))
     labels = cells.y.astype(np.min_scalar_type(cells.counts.shape[1]))
     dealt = cells.sizes[cells.sizes > 1].sum()
     for _ in range(permutations):
-        random = rng.bit_generator.random_raw(dealt // 2 + 1).view(np.uint32)
+        random = generator.random_raw(dealt // 2 + 1).view(np.uint32)
         kernels.shuffle_head(labels, random[:dealt])
         yield labels
 

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadproof.bounds.cells import Cells
-from roadproof.bounds.entropy import held_out_total
+from roadproof.bounds.entropy import half_counts, surprise
 from roadproof.bounds.estimate import judged, too_few
+from roadproof.bounds.kernels import Counts
 from roadproof.metrics.inputs import Indices
 from roadproof.metrics.rates import ratio
 
@@ -36,20 +37,25 @@ def resolution(
     """Each feature alone, best first; and the features added one at a time in that order."""
     records, classes = len(cells.y), cells.counts.shape[1]
     thin = too_few(np.bincount(half, minlength=2).min(), "records in the smaller half")
-    base = held_out_total(np.zeros(records, np.intp), half, cells.y, classes)
+    half_and_class = half * classes + cells.y
 
-    def measure(cell: Indices) -> tuple[int, float, float]:
-        sizes = np.bincount(cell)
-        saved = base - held_out_total(cell, half, cells.y, classes)
-        lone, information = ratio([float((sizes == 1).sum()), saved], records).tolist()
-        return int(np.count_nonzero(sizes)), lone, information
+    def cost(counts: Counts) -> float:
+        return float(np.einsum("ijk,ijk->", counts, surprise(counts)))
+
+    base = cost(half_counts(np.zeros(records, np.intp), half_and_class, classes))
+
+    def measure(cell: NDArray[np.integer]) -> tuple[int, float, float]:
+        counts = half_counts(cell, half_and_class, classes)
+        sizes = np.einsum("ijk->i", counts)
+        lone, saved = ratio([float((sizes == 1).sum()), base - cost(counts)], records).tolist()
+        return int(np.count_nonzero(sizes)), lone, saved
 
     def row(rank: int, feature: int, measured: tuple[int, float, float]) -> Resolution:
         constant = "it has one value" if measured[0] == 1 else None
         found = Resolution(rank, names[feature], *measured)
         return judged(found, thin or constant, keep=["lone_share"])
 
-    alone = [measure(values.astype(np.intp)) for values in codes]
+    alone = [measure(values) for values in codes]
     order = sorted(range(len(codes)), key=lambda f: (alone[f][0] == 1, -alone[f][2]))
     ranked = list(enumerate(order, start=1))
     return (

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from roadproof.bounds.cells import Cells
-from roadproof.bounds.entropy import held_out_bits, held_out_total, plug_in_bits
+from roadproof.bounds.entropy import held_out_bits, plug_in_bits
 from roadproof.bounds.tally import Tally
 
 
@@ -23,7 +23,6 @@ def test_bits_match_brute_force(random_records):
         peers = y[other & (cell == cell[record])]
         expected.append(-np.log2(((peers == label).sum() + prior) / (len(peers) + 1)))
     assert held_out_bits(cell, half, y, 3) == pytest.approx(expected)
-    assert held_out_total(cell, half, y, 3) == pytest.approx(sum(expected))
     assert plug_in_bits(cell, y, 3).mean() == pytest.approx(Tally.of(cells.counts).entropy())
 
 
