@@ -22,6 +22,10 @@ class Facts:
     impacts: tuple[Impact | None, Impact | None]
     involves: tuple[str, ...]
 
+    @property
+    def turning(self) -> bool:
+        return any(one in ("left_turn", "right_turn", "u_turn") for one in self.movements)
+
 
 def degrees_between(first: Direction, second: Direction) -> int:
     """The clockwise turn from one heading to the other, from 0 to 315."""

@@ -15,7 +15,11 @@ _PLACES = any_of("side of shoulder curb corner edge roadside leg end")
 _LANES = any_of("lane lanes traffic travel")
 _ENTERING = any_of("into onto entered entering crossed across toward to")
 _TURNS = ("left_turn", "right_turn", "u_turn", "turn")
-_WISHED = any_of("intending intended intent intention preparing waiting planning wanting")
+_WISHED = any_of(
+    "intending intended intent intention preparing waiting planning wanting before prior"
+)
+_BEGUN = any_of("began started proceeded attempted then initiated")
+_AT_REST = any_of("stopped parked")
 _OTHERS = any_of("traffic for avoid not vehicles to")
 # Of several movements, the one that says most about the crash comes first.
 _PRECEDENCE = (
@@ -32,9 +36,12 @@ def heading(words: list[str], about: list[Term], impact_at: int) -> Term | None:
         if term.kind not in ("compass", "bound") or words[term.end] in _PLACES:
             continue
         lead = words[max(term.start - 3, 0) : term.start]
-        if "from" in lead[-2:] and term.kind == "bound":
+        if "from" in lead[-2:] and (
+            term.kind == "bound" or (lead[-1] == "from" and words[term.end] == "to")
+        ):
             return term
-        if "from" in lead[-2:] or not _ENTERING.isdisjoint(lead[-2:]):
+        entering = not _ENTERING.isdisjoint(lead[-2:]) and (turned or lead[-1] != "travel")
+        if "from" in lead[-2:] or entering:
             continue
         if (
             term.kind == "compass"
@@ -59,34 +66,46 @@ def movement(
     for term in about:
         if term.start >= impact_end:
             break
-        value = "backing" if term.value == "backed" else term.value
-        if term.kind != "movement" and value != "backing":
-            continue
-        if value == "turn":
-            value = _side_of_turn(about, term, approach)
-        lead = words[max(term.start - 5, 0) : term.start]
+        value = _meaning(words, about, term, approach)
+        lead = words[max(term.start - 6, 0) : term.start]
         if value in ("stopped", "slowing", "parked") and words[term.start - 1] in _OTHERS:
             continue
         if (
             value in _TURNS
-            and not _WISHED.isdisjoint(lead)
             and found.keys() & {"stopped", "slowing"}
+            and _only_meant(lead, "stopped" in found)
         ):
             continue
-        if value == "starting" and found.keys() & {"stopped", "parked"}:
-            found = {key: one for key, one in found.items() if key not in ("stopped", "parked")}
-            value = "straight"
+        if value == "starting" and not found.keys() & _AT_REST:
+            continue
+        if value in ("starting", "backing", "lane_change", *_TURNS):
+            found = {key: one for key, one in found.items() if key not in _AT_REST}
         if value == "stopped":
-            found = {
-                key: one
-                for key, one in found.items()
-                if key not in _TURNS or words[term.start] == "waiting"
-            }
-        found.setdefault(value, term)
+            found = {key: one for key, one in found.items() if key not in _TURNS}
+        found.setdefault("straight" if value == "starting" else value, term)
     for value in _PRECEDENCE:
         if value in found:
             return cast(Movement, "straight" if value == "moving" else value), found[value]
     return ("straight", approach) if approach else None
+
+
+def _meaning(words: list[str], about: list[Term], term: Term, approach: Term | None) -> str:
+    """The movement that a term tells of, if any. `From north to west` tells of a turn."""
+    if term.value == "turn" or (
+        term is approach
+        and words[term.end] == "to"
+        and "from" in words[max(term.start - 2, 0) : term.start]
+    ):
+        return _side_of_turn(about, term, approach)
+    if term.value == "backed":
+        return "backing"
+    return term.value if term.kind == "movement" else ""
+
+
+def _only_meant(lead: list[str], stopped: bool) -> bool:
+    """Whether the words before a turn say that it had not begun."""
+    wished = not _WISHED.isdisjoint(lead) or (stopped and not {"to", "could"}.isdisjoint(lead[-3:]))
+    return wished and _BEGUN.isdisjoint(lead)
 
 
 def _side_of_turn(about: list[Term], turn: Term, approach: Term | None) -> str:

@@ -7,7 +7,7 @@ from roadproof.narratives.local.phrases import any_of
 from roadproof.narratives.local.rules import Parsed
 
 # A smaller value is a stronger penalty: a phrase needs more labels than a cue does to count.
-_PHRASE_WEIGHT = 0.35
+_PHRASE_WEIGHT, _AFTERMATH_WEIGHT = 0.35, 0.15
 _JUNCTION = any_of("intersection intersecting driveway junction")
 _SLIDING = any_of(
     "control yaw rotate rotated rotating spun spin slid clockwise counterclockwise hydroplaned"
@@ -23,7 +23,10 @@ _PLACEHOLDERS = {
 
 
 def features(parsed: Parsed) -> dict[str, float]:
-    return dict.fromkeys(_phrases(parsed), _PHRASE_WEIGHT) | dict.fromkeys(_cues(parsed), 1.0)
+    phrases = {
+        one: _AFTERMATH_WEIGHT if one[0] == ">" else _PHRASE_WEIGHT for one in _phrases(parsed)
+    }
+    return phrases | dict.fromkeys(_cues(parsed), 1.0)
 
 
 def _cues(parsed: Parsed) -> list[str]:
@@ -33,14 +36,13 @@ def _cues(parsed: Parsed) -> list[str]:
     directions = [one.direction.value for one in pair if one.direction.value]
     angle = degrees_between(*directions) if len(directions) == 2 else None
     planes = ["side" if one in ("left", "right") else str(one) for one in facts.impacts]
-    turning = any(one in ("left_turn", "right_turn", "u_turn") for one in facts.movements)
     told = set(parsed.words.words[: impact.end if impact else None])
     core = [
         f"vehicles={facts.vehicles}",
         f"headings={facts.headings}",
         f"angle={angle and min(angle, 360 - angle)}",
         f"planes={sorted(planes)}",
-        f"turning={turning}",
+        f"turning={facts.turning}",
         f"junction={not told.isdisjoint(_JUNCTION)}",
         f"sliding={not told.isdisjoint(_SLIDING)}",
     ]
@@ -50,6 +52,7 @@ def _cues(parsed: Parsed) -> list[str]:
         *("&".join((core[1], core[3], one)) for one in core[4:]),
         f"sides={sorted(map(str, facts.impacts))}",
         f"sides={sorted(map(str, facts.impacts))}&{core[1]}",
+        f"parked={'parked' in facts.movements}&{core[3]}",
         f"mentioned={min(len(vehicles), 3)}",
         f"movements={sorted(map(str, facts.movements))}",
         *(f"movement={one}" for one in facts.movements),
@@ -58,6 +61,14 @@ def _cues(parsed: Parsed) -> list[str]:
         *(f"involves={one}" for one in facts.involves),
     ]
     if impact:
+        touched = sorted(
+            "side" if one.impact in ("left", "right") else one.impact
+            for one in impact.planes.values()
+        )
+        found += [f"touched={touched}", f"touched={touched}&{core[1]}"]
+        found += [
+            f"plane={part}" for one in impact.planes.values() for part in one.term.value.split()
+        ]
         found += [f"met={impact.met}", f"verb={impact.verb.value}"]
         found += [
             f"part={sorted(set(one.term.value.split()) - {'part'})}"

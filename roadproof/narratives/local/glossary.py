@@ -9,13 +9,15 @@ from roadproof.errors import RoadproofError
 from roadproof.narratives.local.phrases import Phrases, packaged
 from roadproof.narratives.local.terms import lexicon
 
-# The first branch swallows what is no word: a possessive, a decimal point, an abbreviation's stop.
+# The branches outside the group swallow what is no word: a possessive, a decimal point, an abbreviation's stop.
 _TOKEN = re.compile(
-    r"['’]s\b|(?<=\d)s\b|\.(?=\d)|(?:(?<=\bSt)|(?<=\bAve)|(?<=\bBlvd)|(?<=\bRd))\.(?= [a-z])"
+    r"['’][sdSD]\b|(?<=\d)s\b|\.(?=\d|(?:ai|com)\b)"
+    r"|(?:(?<=\bSt)|(?<=\bAve)|(?<=\bBlvd)|(?<=\bRd))\.(?= [a-z])"
     r"|([^\W\d_]+(?:/[^\W\d_]+)*/?|\d+|[.,;:&@])"
 )
 _CASE_CHANGE = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[a-z]{3})")
-_LONGEST_FUSION = 40
+_UNLIKE_A_SYLLABLE = re.compile(r".*/.*|[ioc]vd?|tp|[nsew]{1,2}b|[^aeiouy]{3,}(?<!str)")
+_LONGEST_FUSION, _MOST_FUSED = 40, 4
 # A known word this long is split from anything. Shorter ones hide in too many ordinary words.
 _DISTINCTIVE = 7
 
@@ -50,6 +52,7 @@ class Glossary:
             entries[key] = tuple(word for word, _, _ in _expand(pieces, built_in))
         self._phrases = Phrases(entries.items())
         self._known = self._phrases.words | lexicon().words
+        self._unmistakable = {word for word in self._known if _UNLIKE_A_SYLLABLE.fullmatch(word)}
         self._split = lru_cache(maxsize=2**16)(self._pieces)
 
     def spell_out(self, text: str) -> Words:
@@ -65,29 +68,39 @@ class Glossary:
     def _pieces(self, token: str) -> tuple[Piece, ...]:
         cut = None if token.lower() in self._known else self._cut(token)
         if cut is None:
-            return ((token.lower(), 0, len(token)),) if token.strip("/") else ()
+            return ((token.lower(), 0, len(token)),) if token != "/" else ()
         after = ((word, start + cut, end + cut) for word, start, end in self._split(token[cut:]))
         return (*self._split(token[:cut]), *after)
 
     def _cut(self, token: str) -> int | None:
-        """Where an unknown token is two words, fused where a line wrapped or joined by a slash."""
+        """Where an unknown token is several words, fused at a line's end or joined by a slash."""
         if len(token) > _LONGEST_FUSION:
             return None
-        halves = [(at, token[:at].lower(), token[at:].lower()) for at in range(1, len(token))]
-        for at, head, tail in halves:
-            if min(len(head), len(tail)) > 1 and head in self._known and tail in self._known:
-                return at
+        lower = token.lower()
+        cover = self._cover(lower, _MOST_FUSED) if len(lower) == len(token) else None
+        if cover and (
+            not self._unmistakable.isdisjoint(cover)
+            or (len(cover) == 2 and max(map(len, cover)) > 3)
+        ):
+            return len(cover[0])
         if change := _CASE_CHANGE.search(token):
             return change.start()
-        for at, head, tail in halves:
-            if self._stands_out(head, tail) or self._stands_out(tail, head):
+        for at in range(1, len(token)):
+            if self._stands_out(lower[:at], lower[at:]) or self._stands_out(lower[at:], lower[:at]):
                 return at
-        return (
-            (token.find("/") or 1) if "/" in token[1:] or (token[1:] and token[0] == "/") else None
-        )
+        return (token.find("/") or 1) if "/" in token and len(token) > 1 else None
+
+    def _cover(self, letters: str, most: int) -> list[str] | None:
+        """The letters as at most `most` known words, trying the longest first."""
+        if len(letters) > 1 and letters in self._known:
+            return [letters]
+        for at in range(len(letters) - 2, 1, -1) if most > 1 else ():
+            if letters[:at] in self._known and (rest := self._cover(letters[at:], most - 1)):
+                return [letters[:at], *rest]
+        return None
 
     def _stands_out(self, word: str, rest: str) -> bool:
-        distinctive = len(word) >= _DISTINCTIVE or ("/" in word and len(word) > 2)
+        distinctive = len(word) >= _DISTINCTIVE or (len(word) > 2 and word in self._unmistakable)
         return distinctive and len(rest) > 3 and word in self._known
 
 

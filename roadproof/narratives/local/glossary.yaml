@@ -6,7 +6,6 @@ iv: insured vehicle
 ivd: insured vehicle
 insd: insured
 ins: insured
-ph: insured
 ov: other vehicle
 ovd: other vehicle
 o/v: other vehicle
@@ -15,6 +14,7 @@ cvd: claimant vehicle
 clmt: claimant
 clmnt: claimant
 tp: third party
+3rd party: third party
 t/p: third party
 tpv: third party vehicle
 veh: vehicle
@@ -34,6 +34,14 @@ n/b: northbound
 s/b: southbound
 e/b: eastbound
 w/b: westbound
+neb: northeastbound
+nwb: northwestbound
+seb: southeastbound
+swb: southwestbound
+ne/b: northeastbound
+nw/b: northwestbound
+se/b: southeastbound
+sw/b: southwestbound
 n: north
 s: south
 e: east

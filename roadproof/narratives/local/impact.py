@@ -7,11 +7,14 @@ from roadproof.narratives.local.phrases import any_of
 from roadproof.narratives.local.terms import Term
 from roadproof.narratives.reading import Impact
 
-_AVERTED = any_of("avoid avoiding avoided not without nearly almost never prevent")
+_AVERTED = any_of("avoid avoiding avoided not without nearly almost never prevent preventing")
 _AUXILIARIES = any_of("was were is been being got gets")
 _STOPS = any_of(". ;")
 _NEXT_EVENT = _STOPS | {"then", "causing", "before", "after", "pushing", "caused", "subsequently"}
-_LINKS = any_of("and when where as while then causing")
+_LINKS = any_of("and when where as while causing")
+_PLACES = any_of(
+    "road roadway lane lanes street highway path intersection traffic driveway parking spot space"
+)
 _TOWARDS = any_of("to toward towards from off")
 # The planes that a verb implies, of the vehicle that did it and the one to which it was done.
 _IMPLIED: dict[str, tuple[Impact | None, Impact | None]] = {
@@ -22,7 +25,7 @@ _IMPLIED: dict[str, tuple[Impact | None, Impact | None]] = {
     "head_on": ("front", "front"),
     "backed": ("rear", None),
 }
-_REACH = 40
+_REACH, _DAMAGE_REACH, _TRIES = 40, 7, 4
 
 
 @dataclass(frozen=True)
@@ -51,26 +54,35 @@ def first_impact(
 ) -> FirstImpact | None:
     """The first contact that names what was met; failing that, the first of any kind."""
     contacts = [at for at, term in enumerate(terms) if _is_contact(words, term)]
-    contacts.sort(key=lambda at: terms[at].value == "noun")
+    verbs = [at for at in contacts if _is_verb(words, terms, at)]
     first = None
-    for at in contacts[:4]:
-        if first and terms[at].value == "noun":
-            break
+    for at in verbs[:_TRIES] or contacts[:1]:
         impact = _read(words, terms, at, parties)
-        if impact.met != "unknown":
+        if impact.met != "unknown" or _meets_something(words, impact.verb):
             return impact
         first = first or impact
-        if words[impact.verb.end] in ("a", "an") or words[
-            impact.verb.end + (impact.verb.end + 1 < len(words))
-        ] in ("a", "an"):
-            break
     return first
+
+
+def _is_verb(words: list[str], terms: list[Term], at: int) -> bool:
+    """`Impact` and `contact` are verbs in `the front of V1 impact the rear of V2`."""
+    term, before = terms[at], terms[at - 1]
+    if term.value != "noun":
+        return True
+    return before.end == term.start and (before.kind == "plane" or _mentions(before))
+
+
+def _meets_something(words: list[str], verb: Term) -> bool:
+    """As in `hit a shopping cart`: a thing that the lexicon need not know."""
+    return not {"a", "an", "several", "some"}.isdisjoint(words[verb.end : verb.end + 2])
 
 
 def _is_contact(words: list[str], term: Term) -> bool:
     if term.kind != "contact" or not _AVERTED.isdisjoint(
         words[max(term.start - 3, 0) : term.start]
     ):
+        return False
+    if words[term.end - 1] == "into" and not _PLACES.isdisjoint(words[term.end : term.end + 3]):
         return False
     if words[term.start] == "sustained":
         return not {"impact", "impacts"}.isdisjoint(words[term.end : term.end + 5])
@@ -96,6 +108,8 @@ def _read(words: list[str], terms: list[Term], at: int, parties: dict[str, Party
         impact.met, impact.parties = "rollover", [actor] if actor in parties else []
         return impact
     other = next((one for one in after if one.kind == "object" or _mentions(one, but=actor)), None)
+    if before and before[-1].kind == "object" and before[-1].end == verb.start and other is None:
+        other = before[-1]
     if actor is None or actor == "*":
         vehicles = [key for key in parties if not other or key != other.owner]
         actor = next(iter(vehicles), None)
@@ -109,6 +123,8 @@ def _read(words: list[str], terms: list[Term], at: int, parties: dict[str, Party
     elif len(kinds) == 2:
         impact.met = "vehicle"
     _place_planes(words, impact, before, after, actor, target)
+    _place_damage(words, terms[at + 1 :], impact)
+    _imply_planes(words, impact, after, actor, target)
     return impact
 
 
@@ -134,7 +150,7 @@ def _unnamed_target(
     parties: dict[str, Party],
 ) -> str | None:
     """The other party of `V1 and V2 collided`, or of `the claimant hit the left side`."""
-    if not {"a", "an", "several", "some"}.isdisjoint(words[verb.end : verb.end + 2]):
+    if _meets_something(words, verb):
         return None
     near = [term.owner for term in reversed(before) if _mentions(term, but=actor)]
     rest = [key for key in parties if key != actor]
@@ -151,11 +167,7 @@ def _place_planes(
     target: str | None,
 ) -> None:
     verb = impact.verb
-    passive = words[verb.end] == "by" or (
-        words[verb.start] != "contact"
-        and not _AUXILIARIES.isdisjoint(words[max(verb.start - 2, 0) : verb.start])
-        and not words[verb.start].endswith("ing")
-    )
+    passive = _is_passive(words, verb)
     clause = [*before, verb, *after]
     for position, term in enumerate(clause):
         plane = plane_of(term) if term.kind == "plane" else None
@@ -164,6 +176,7 @@ def _place_planes(
         owner = _stated_owner(words, clause, position)
         if owner is None:
             lead = words[max(term.start - 2, verb.end) : term.start]
+            lead = lead[1:] if lead[:1] == ["with"] and term.start - verb.end <= 2 else lead
             mine = term.start < verb.start or passive or "its" in lead or impact.met != "vehicle"
             theirs = (
                 passive
@@ -173,7 +186,39 @@ def _place_planes(
             owner = actor if (mine or "with" in lead) and not theirs else target
         if owner in impact.parties:
             impact.planes.setdefault(owner, Plane(plane, term))
-    for term in (verb, *after):
+
+
+def _place_damage(words: list[str], later: list[Term], impact: FirstImpact) -> None:
+    """Damage shows where a vehicle was hit, up to the next contact, which may have caused it."""
+    subject, since = None, None
+    for position, term in enumerate(later):
+        if term.start >= impact.end and _is_contact(words, term) and term.value != "noun":
+            break
+        if _mentions(term):
+            subject = term.owner
+        elif term.kind == "damage":
+            since = term
+        elif since and term.kind == "plane" and (plane := plane_of(term)):
+            between = words[since.end : term.start]
+            if len(between) > _DAMAGE_REACH or "." in between:
+                continue
+            owner = _stated_owner(words, later, position) or ("its" in between and subject)
+            if not owner and len(impact.parties) == 1:
+                owner = impact.parties[0]
+            if owner and owner in impact.parties:
+                impact.planes.setdefault(owner, Plane(plane, term))
+
+
+def _is_passive(words: list[str], verb: Term) -> bool:
+    helped = not _AUXILIARIES.isdisjoint(words[max(verb.start - 2, 0) : verb.start])
+    return words[verb.end] == "by" or (helped and not words[verb.start].endswith("ing"))
+
+
+def _imply_planes(
+    words: list[str], impact: FirstImpact, after: list[Term], actor: str | None, target: str | None
+) -> None:
+    passive = _is_passive(words, impact.verb)
+    for term in (impact.verb, *after):
         implied = _IMPLIED.get(term.value, ())
         for key, plane in zip(
             (target, actor) if passive else (actor, target), implied, strict=False
@@ -197,6 +242,8 @@ def plane_of(term: Term) -> Impact | None:
     """A corner belongs to its end, and a door, wing or wheel to its side."""
     parts = term.value.split()
     end: Impact | None = "front" if "front" in parts else "rear" if "rear" in parts else None
+    if "mirror" in parts:
+        return _flank(term) or "side"
     if "panel" in parts or (parts[-1] == "side" and _flank(term)):
         return _flank(term) or ("side" if end or "side" in parts else None)
     return (
@@ -209,9 +256,7 @@ def plane_of(term: Term) -> Impact | None:
 def _on_a_vehicle(words: list[str], term: Term, verb: Term) -> bool:
     """False for `the left side of the road` and `veered to the right`."""
     following = words[term.end : term.end + 3]
-    if following[0] == "of" and not {"road", "roadway", "lane", "street", "highway"}.isdisjoint(
-        following
-    ):
+    if following[0] == "of" and not _PLACES.isdisjoint(following):
         return False
     if term.start > verb.start:
         return (
@@ -219,21 +264,19 @@ def _on_a_vehicle(words: list[str], term: Term, verb: Term) -> bool:
             or words[term.start - 2] not in _TOWARDS
             or following[0] == "of"
         )
-    return verb.start - term.end <= 6 and _TOWARDS.isdisjoint(
-        words[max(term.start - 2, 0) : term.start]
-    )
+    lead = words[max(term.start - 2, 0) : term.start]
+    return verb.start - term.end <= 8 and _TOWARDS.isdisjoint(lead) and lead != ["on", "the"]
 
 
 def _stated_owner(words: list[str], clause: list[Term], position: int) -> str | None:
-    """The vehicle of `the front of V1`, or else of `V1's front`."""
+    """The vehicle of `the front of V1`, `V1's front` or `the front bumper and lamp of V1`."""
     term = clause[position]
-    for following in clause[position + 1 : position + 2]:
-        if (
-            _mentions(following)
-            and words[term.end] in ("of", "on")
-            and following.start - term.end <= 2
-        ):
-            return following.owner
+    later = next((one for one in clause[position + 1 : position + 4] if one.kind != "plane"), None)
+    between = words[term.end : later.start] if later and _mentions(later) else ["."]
+    owner = later.owner if later else None
+    if between in (["of"], ["on"], ["of", "the"]):
+        return owner
     if position and _mentions(earlier := clause[position - 1]) and earlier.end == term.start:
         return earlier.owner
-    return None
+    owned = "of" in between[-2:] and len(between) <= 6 and {".", "with", "by"}.isdisjoint(between)
+    return owner if owned or not between else None

@@ -3,7 +3,7 @@
 
 numbered:
   "":
-    - v|vehicle|unit|car (number|no) 1|2|3|4|5|6|7|8|9|10|11|12|13|14|15
+    - v|vehicle|vehicles|unit|units|car (number|no) 1|2|3|4|5|6|7|8|9|10|11|12|13|14|15
     - v|vehicle|unit (number) one|two|three|four|five|six
     - driver 1|2|3|4
     - vehicle|unit b|c
@@ -15,6 +15,7 @@ vehicle:
   "":
     - vehicle|car|auto|automobile|sedan|coupe|hatchback|wagon|suv|truck|pickup|van|minivan|bus|taxi|cab
     - av|semi|tractor|trailer|motorcycle|motorcyclist|moped|motorist|ambulance|lorry|shuttle|streetcar
+    - scooter|scooterist
     - acura|audi|bmw|buick|cadillac|chevrolet|chevy|chrysler|dodge|fiat|ford|gmc|honda|hyundai|infiniti
     - jaguar|jeep|kia|lexus|mazda|mercedes|mitsubishi|nissan|porsche|subaru|tesla|toyota|volkswagen|volvo
 everyone:
@@ -48,17 +49,19 @@ bound:
   southeast: [southeastbound, southeast bound, south eastbound, south east bound]
   southwest: [southwestbound, southwest bound, south westbound, south west bound]
 relation:
-  same: [same direction, same (travel) lane, behind, ahead of, following, adjacent lane|lanes, next lane, beside|alongside]
+  same: [same direction, same (travel) lane, behind, ahead of, following, (left|right) adjacent (turn|travel|traffic) lane|lanes, next lane, lane splitting, beside|alongside]
   opposite: [opposite|opposing direction|directions|way, oncoming, wrong way|direction]
-  crossing: [intersecting|perpendicular, cross|side street|traffic]
+  crossing: [intersecting|perpendicular, cross|side street]
 
 movement:
   straight:
     - straight
-    - proceeding|proceeded|going|passing|traveling|continued|continuing through
+    - through on (the|a) green|amber|yellow|red
+    - to pass through
+    - proceeding|proceeded|going|passing|passed|pass|traveling|continued|continuing through
   # Under way, which is straight ahead unless the narrative says more.
   moving: [traveling|traveled|driving|heading|headed|proceeding|going|moving]
-  starting: [accelerated|accelerating|proceeded, pulled|pulling out|forward|away, began|started to move|proceed|accelerate]
+  starting: [accelerated|accelerating|proceeded, pulled|pulling out|forward|away, parked position|space|spot, entered|enter the intersection, began|started to move|proceed|accelerate]
   slowing:
     - slowing|slowed|slows|decelerating|decelerated|braking|braked|stopping
     - slowing|coming to a stop
@@ -66,6 +69,8 @@ movement:
   stopped:
     - stopped|stationary|stalled|disabled|waiting|idling
     - came|come|brought|slowed to a (complete|full) stop
+    - double parked
+    - brought the|their|his|her vehicle|car to a (complete|full) stop
     - at a (complete|full) stop|standstill
   parked: [parked|unoccupied|unattended]
   left_turn:
@@ -87,9 +92,9 @@ movement:
     - lane change|changes|changing
     - merge|merges|merged|merging
     - cut|cutting in|into
-  passing: [passing|overtaking|overtook|overtake, to pass]
+  passing: [passing|passed|overtaking|overtook|overtake, to pass]
   backing: [backing|backed|backs|reversing|reversed|reverses, in reverse, rolled|rolling back|backward|backwards]
-  curve: [curve|curves|curved|curving|bend|negotiating]
+  curve: [(left|right) (hand) curve|curves|bend, curved|curving]
 
 contact:
   plain:
@@ -98,18 +103,23 @@ contact:
     - made|make|makes|making (minor|light|slight|initial) contact|impact
     - came|come|coming in|into contact
     - contact was made
+    - contact made
     - ran|run|runs|running into|over
+    - drove|rode|slid|skidded|rolled|bumped|crashed into
     - to contact|impact
   # A noun as often as a verb: it counts only if the narrative has no verb of contact.
   noun: [contact|impact|impacts|collision]
   backed: [backed|reversed|backs|reverses|backing|reversing into]
   rear_ended: [rear end|ended|ends|ending]
   broadsided: [t bone|boned|bones|boning, broadside|broadsided]
+  head_on: [(came|met) nose to nose, head on into]
   sideswiped: [sideswipe|sideswiped|sideswipes|sideswiping|swiped|scraped|grazed|brushed, side swipe|swiped|swiping]
-  rollover: [rolled|rollover|overturned|overturning|flipped|tripped, roll over]
+  rollover: [rolled|rollover|overturn|overturned|overturning|flipped|tripped, roll over]
 manner:
   head_on: [head on]
   from_behind: [from behind, from the rear]
+damage:
+  "": [damage|damages|damaged|damaging|dent|dented|scratch|scratches|scratching, point of impact, impact to]
 
 plane:
   front: [front|frontal|hood|grille|nose|headlight]
@@ -117,9 +127,10 @@ plane:
   left: [left]
   right: [right]
   side: [side|sides|flank]
-  panel: [door|doors|fender|quarter|mirror|mirrors|wheel|wheels|tire|tires, rear|side view mirror]
-  other: [undercarriage|top|roof]
-  part: [plane|planes|end|bumper|corner|panel|area|portion|hand]
+  panel: [door|doors|fender|quarter|wheel|wheels|tire|tires]
+  mirror: [mirror|mirrors, rear|side view mirror|mirrors, rearview|sideview mirror]
+  other: [undercarriage|underside|bottom|top|roof]
+  part: [plane|planes|end|bumper|corner|panel|area|portion|hand|center|passenger]
 
 # Phrases that hold a word above without its meaning.
 idiom:
@@ -138,10 +149,14 @@ idiom:
     - at a stop sign|light
     - stop sign|signs
     - without stopping
+    - oncoming|opposing traffic
+    - passed out
     - bike|bicycle lane|lanes|path|rack
     - pedestrian crosswalk|signal|bridge|traffic
     - prior to (the) impact|contact|collision
-    - point of impact
+    - no pedestrian|pedestrians|cyclist|cyclists
+    - no other vehicle|vehicles
+    - prior|old|previous|existing damage
     - motor vehicle
     - straight road|roadway|section|level
     - turned green|red|yellow|amber
@@ -149,9 +164,14 @@ idiom:
     - traffic stopped|slowed
     - stopped|slowing|slowed traffic|vehicles
     - parked vehicles|cars
+    - left|right most
+    - vehicles|cars (legally) parked
 
 # Other words that are looked for when a fused word is split.
 plain:
   "":
     - and|the|was|were|at|on|in|into|onto|of|by|to|for|from|with|when|then|while|as|had|has|not|up|out|off|its
-    - light|red|green|lane|lanes|intersection|traffic|street|road|avenue|ave|st|rd|crosswalk|damage|states|stated|says
+    - light|red|green|lane|lanes|intersection|traffic|street|road|avenue|ave|st|rd|crosswalk|states|stated|says
+    - roadside|curbside|hillside|inside|outside|turnout|turnoff|near|lights|per|stmt|entering|approaching|involved
+    - within|trafficway|crossover|intending|intended|overpass|railroad|railway|upright|upside|nearby|rightmost|leftmost
+    - attempting|sidewall|backseat|bypass|outback|handrail|crossroad

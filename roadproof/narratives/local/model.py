@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
 from roadproof.models.calibration import Calibration
@@ -19,7 +19,9 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 Features = dict[str, float]
 
-_PENALTY = 1.0
+_PENALTY = 2.0
+# The share of labels taken to be drawn at random, so that a wrong label cannot pull far.
+_NOISE = 0.05
 _STEPS = 60
 
 
@@ -70,9 +72,11 @@ class LabelModel:
 
         def loss(point: Floats) -> tuple[float, Floats]:
             weights = point.reshape(shape)
-            logs = log_softmax(offset + x @ weights, axis=1)
-            slope = across @ (np.exp(logs) - actual) + _PENALTY * weights
-            return _PENALTY * (point**2).sum() / 2 - (logs * actual).sum(), slope.ravel()
+            proba = softmax(offset + x @ weights, axis=1)
+            meant = (1 - _NOISE) * (proba * actual).sum(axis=1, keepdims=True)
+            likelihood = meant + _NOISE / len(seen)
+            slope = across @ ((proba - actual) * meant / likelihood) + _PENALTY * weights
+            return _PENALTY * (point**2).sum() / 2 - np.log(likelihood).sum(), slope.ravel()
 
         # One thread, so that the order of sums, and with it the weights, is the same everywhere.
         with threadpool_limits(1):

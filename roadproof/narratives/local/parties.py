@@ -17,6 +17,7 @@ _PREPOSITIONS = any_of(
 _BOUNDARIES = _PREPOSITIONS | any_of(
     ". , ; : and or when while as then was were is had that which but its involving"
 )
+_TOWING = any_of("towing pulling hauling")
 _RELATIVES = any_of("which who that")
 _GENERIC = any_of("vehicle car driver same")
 _LONGEST_NAME = 5
@@ -40,6 +41,7 @@ def find_parties(words: Words, terms: list[Term]) -> dict[str, Party]:
     subjects: list[str] = []
     aside: list[str] = []
     shared: list[Term] = []
+    early: list[Term] = []
     previous = Term("", "", 0, 0)
     mention = previous
     for index, term in enumerate(terms):
@@ -62,7 +64,10 @@ def find_parties(words: Words, terms: list[Term]) -> dict[str, Party]:
                 subjects, aside = [term.owner], []
             else:
                 aside = [term.owner] if _is_described(words.words, terms, index) else []
-            mention = term
+            parties[term.owner].about += early
+            mention, early = term, []
+        elif term.kind in ("movement", "bound") and _before_its_subject(words.words, term, mention):
+            early.append(term)
         elif term.kind in ("compass", "bound", "movement", "relation", "contact"):
             for key in aside or subjects:
                 (shared if key == "*" else parties[key].about).append(term)
@@ -71,6 +76,14 @@ def find_parties(words: Words, terms: list[Term]) -> dict[str, Party]:
     for party in parties.values():
         party.about = sorted(party.about + shared[:20], key=lambda one: one.start)
     return parties
+
+
+def _before_its_subject(words: list[str], term: Term, mention: Term) -> bool:
+    """As in `While reversing, the van hit`."""
+    for at in range(term.start - 1, max(term.start - 8, mention.end - 1, -1), -1):
+        if words[at] in ("while", "after", "upon") and words[at - 1] == ".":
+            return words[at + 1].endswith("ing")
+    return False
 
 
 def _opening(words: list[str], terms: list[Term], index: int) -> int:
@@ -107,8 +120,10 @@ def _identify(
         name = words.quote(opening + (phrase[0] in _DETERMINERS - {"another"}), term.end)
         kind = term.value if term.kind == "person" else "vehicle"
         parties[key] = Party(name, kind, term.kind in ("numbered", "party"))
-    if not parties[key].named:
-        parties[key].words |= content
+    elif term.kind == "party" and phrase[-1] == "vehicle" and "vehicle" not in parties[key].words:
+        # In `the insured states that IV`, the vehicle's name is the second.
+        parties[key].name = words.quote(opening, term.end)
+    parties[key].words |= content if term.kind == "vehicle" else {"vehicle"} & set(phrase)
     return key
 
 
@@ -129,15 +144,20 @@ def _antecedent(
     subjects: list[str],
 ) -> str | None:
     """The vehicle already met that a description such as `the Honda` stands for."""
-    if determiner in _INDEFINITE:
-        return None
     vehicles = [key for key, party in parties.items() if party.kind == "vehicle"]
+    towed = not _TOWING.isdisjoint(words.words[max(term.start - _LONGEST_NAME, 0) : term.start])
+    if towed and subjects and subjects[0] in vehicles:
+        return subjects[0]
     if not vehicles:
         return None
+    if determiner in _INDEFINITE:
+        # `A Waymo AV sensor` belongs to the vehicle that the narrative opened with.
+        return vehicles[0] if len(content & parties[vehicles[0]].words) > 1 else None
     best = max(reversed(vehicles), key=lambda key: len(parties[key].words & content))
     if parties[best].words & content:
         return best
-    if content - {"trailer", "tractor"}:
+    placed = not {"behind", "ahead"}.isdisjoint(words.words[term.end : term.end + 2])
+    if placed or content - {"trailer", "tractor"}:
         unnamed = [key for key in vehicles[1:] if not parties[key].named]
         return unnamed[-1] if unnamed and determiner == "the" else None
     if not parties[vehicles[-1]].named:
@@ -155,6 +175,7 @@ def _take_modifiers(parties: dict[str, Party], terms: list[Term], index: int, op
                     one for one in party.about[-_LONGEST_NAME:] if one is not term
                 ]
             parties[owner].about.append(term)
+            term.owner = owner
 
 
 def _is_subject(words: list[str], terms: list[Term], index: int) -> bool:
@@ -163,6 +184,8 @@ def _is_subject(words: list[str], terms: list[Term], index: int) -> bool:
     before = terms[index - 1] if index else None
     if words[start - 1] == "of":
         return words[start - 2] in ("driver", "operator")
+    if words[terms[index].end] in ("was", "were"):
+        return True
     if before and before.kind == "contact" and before.end == start:
         return False
     return words[start - 1] not in _PREPOSITIONS
@@ -173,6 +196,9 @@ def _is_described(words: list[str], terms: list[Term], index: int) -> bool:
     end = terms[index].end
     end += words[end] == ","
     following = terms[index + 1] if index + 1 < len(terms) else None
-    return words[end] in _RELATIVES or bool(
-        following and following.start == end and following.kind in ("movement", "bound")
-    )
+    if words[end] in _RELATIVES:
+        return True
+    # In `V2 was behind V3, stopped`, it is V2 that stopped.
+    if words[terms[index].start - 1] == "behind" and terms[index].kind != "vehicle":
+        return False
+    return bool(following and following.start == end and following.kind in ("movement", "bound"))

@@ -1,5 +1,6 @@
 """All that the rules take from one narrative, before any model sees it."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -42,7 +43,13 @@ def parse(text: str, glossary: Glossary) -> Parsed:
     impact = first_impact(words.words, terms, parties)
     involved = impact.parties if impact else []
     keys = [key for key in involved if parties[key].kind == "vehicle"]
-    keys.sort(key=list(parties).index)
+    keys.sort(
+        key=lambda key: (
+            key != "insured",
+            int(key) if key.isdigit() else math.inf,
+            list(parties).index(key),
+        )
+    )
     struck = len(keys)
     keys += [key for key, party in parties.items() if party.named and key not in keys]
     keys = keys or [key for key, party in parties.items() if party.kind == "vehicle"][:2]
@@ -58,12 +65,24 @@ def parse(text: str, glossary: Glossary) -> Parsed:
         else None,
     )
     facts = facts_of(reading)
-    if facts.headings is None and facts.vehicles != "one":
-        told = (term for term in terms if term.kind == "relation" or term.value == "from_behind")
-        if relation := next(told, None):
-            value = "same" if relation.kind == "manner" else relation.value
-            facts = replace(facts, headings=cast(Headings, value))
+    if facts.headings is None and impact:
+        facts = replace(facts, headings=_relation(terms, impact))
     return Parsed(words, terms, impact, reading, facts)
+
+
+def _relation(terms: list[Term], impact: FirstImpact) -> Headings | None:
+    """How the headings relate, from words such as `behind` or `oncoming`: the last of them holds."""
+    found: Headings | None = None
+    for term in terms:
+        if term.start >= impact.end:
+            break
+        if term.owner in (*impact.parties, "*") and term.kind == "relation":
+            found = cast(Headings, term.value)
+        elif term.value == "from_behind":
+            found = "same"
+        elif term.owner in impact.parties and term.value in ("passing", "lane_change"):
+            found = found or "same"
+    return found
 
 
 def _account(words: Words, impact: FirstImpact | None) -> str | None:

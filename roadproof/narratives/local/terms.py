@@ -36,7 +36,8 @@ def lexicon() -> Phrases[tuple[str, str]]:
 def find_terms(words: list[str]) -> list[Term]:
     terms: list[Term] = []
     for start, end, (kind, value) in lexicon().find(words):
-        if kind in _IGNORED:
+        # `I 95` is a road.
+        if kind in _IGNORED or (words[start] == "i" and words[end].isdigit()):
             continue
         if value == "rear_ended" and _names_a_plane(words, start, end):
             kind, value = "plane", "rear"
@@ -45,7 +46,19 @@ def find_terms(words: list[str]) -> list[Term]:
             last.value, last.end = f"{last.value} {value}", end
         else:
             terms.append(Term(kind, value, start, end))
+        if kind == "numbered":
+            terms += _listed_after(words, end)
     return terms
+
+
+def _listed_after(words: list[str], end: int) -> list[Term]:
+    """The bare numbers of `vehicles 1, 2 and 3 were`."""
+    listed = []
+    while words[end] in (",", "and") or words[end].isdigit():
+        if words[end].isdigit():
+            listed.append(Term("numbered", "", end, end + 1))
+        end += 1
+    return listed if words[end] in ("were", "both", "all", "collided", "traveled") else []
 
 
 def _names_a_plane(words: list[str], start: int, end: int) -> bool:
