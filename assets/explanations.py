@@ -2,16 +2,24 @@
 
 from functools import partial
 
+import pyarrow as pa
+
 from assets.models import family_modules, load_search
 from assets.records import load_examples
+from roadproof.explain.place import place_fields
 from roadproof.models.settings import Modelling
-from roadproof.study.schema import Study
-from roadproof.tables import table_of
+from roadproof.seeds import derive_seed
+from roadproof.sql import identifier
+from roadproof.study.columns import Column
+from roadproof.study.table import TableExperiment, TableStudy
+from roadproof.tables import table_of, with_constants
 from warehouse.steps import Step
 from warehouse.work import Work
 
+_SAMPLE = 5000
 
-def browser_model_step(study: Study, name: str, model: Step) -> Step | None:
+
+def browser_model_step(study: TableStudy, name: str, model: Step) -> Step | None:
     """None where the experiment does not try LightGBM."""
     if "lightgbm" not in model.parents:
         return None
@@ -32,6 +40,31 @@ def browser_model_step(study: Study, name: str, model: Step) -> Step | None:
     )
 
 
+def explanations_step(
+    study: TableStudy, name: str, browser_model: Step, later: Step | None
+) -> Step:
+    """`later` scores the records after the holdout period, where a study has such."""
+    experiment = study.experiments[name]
+    parents = {role: browser_model.parents[role] for role in ("examples", "model")}
+    if later:
+        parents |= {"later": later, "records": later.parents["records"]}
+    return Step(
+        f"{name}/explanations",
+        "exports",
+        "One row per field and block, with its mean absolute SHAP value, and the top reasons for "
+        "each queued, later or sampled record. Values are uncalibrated log-odds of the focus class.",
+        partial(
+            _explanations,
+            name=name,
+            experiment=experiment,
+            columns={field: study.columns[field] for field in experiment.fields()},
+            seed=study.seed,
+        ),
+        parents | {"browser_model": browser_model},
+        kinds=("lightgbm",),
+    )
+
+
 def _browser_model(work: Work, experiment: str, modelling: Modelling, seed: int) -> None:
     from roadproof.explain.stand_in import StandIn, stand_in
 
@@ -48,3 +81,45 @@ def _browser_model(work: Work, experiment: str, modelling: Modelling, seed: int)
     work.write("browser_model", table_of(StandIn, [about]), experiment=experiment)
     work.keep_files(files)
     work.notes["model"] = about.in_words()
+
+
+def _explanations(
+    work: Work, name: str, experiment: TableExperiment, columns: dict[str, Column], seed: int
+) -> None:
+    from roadproof.explain import reasons
+    from roadproof.explain.development import development_contributions
+    from roadproof.explain.plots import plot_importances
+    from roadproof.models.folds import partition, sample
+    from roadproof.models.model import Model
+
+    model, examples = Model.from_files(work.files("browser_model")), load_examples(work)
+    parts = partition(examples, experiment.models, seed)
+    queued = work.read("SELECT record_id FROM model.doubts")["record_id"]
+    chosen = {
+        "sample": sample(parts.calibration, _SAMPLE, derive_seed(seed, "explained")),
+        "review_queue": pa.compute.index_in(queued, examples.record_id).to_numpy(),
+    }
+    explained = {
+        source: (
+            examples.fields.take(rows).append_column("record_id", examples.record_id.take(rows)),
+            development_contributions(model, examples, rows, parts, experiment.models, seed),
+        )
+        for source, rows in chosen.items()
+    }
+    if "later" in work.parents:
+        later = work.read(
+            f"""SELECT DISTINCT record_id, {", ".join(map(identifier, model.fields))}
+            FROM records.records SEMI JOIN later.later_predictions USING (record_id) ORDER BY ALL"""
+        )
+        explained["later"] = later, reasons.contributions(model, later)
+    ranked = reasons.importances(
+        model.fields, explained["sample"][1], experiment.features, place_fields(experiment)
+    )
+    work.write("importances", table_of(reasons.Importance, ranked), experiment=name)
+    stack = []
+    for source, (rows, values) in explained.items():
+        top = reasons.top_reasons(model.fields, values, rows, columns)
+        ids = rows["record_id"].cast(pa.string()).take(top["row"])
+        stack.append(with_constants(top.set_column(0, "record_id", ids), source=source))
+    work.write("reasons", pa.concat_tables(stack), experiment=name)
+    work.plot("importances", plot_importances(ranked, model.classes[model.focus]))

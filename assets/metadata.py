@@ -7,8 +7,10 @@ from typing import Any
 
 import dagster as dg
 
+from assets.site import site_url
 from roadproof.evaluation.wording import inert_markdown
 from roadproof.findings import Finding
+from warehouse.home import SITE
 from warehouse.manifest import TableSummary
 from warehouse.steps import Step
 from warehouse.store import Built
@@ -28,6 +30,8 @@ def metadata(study: str, step: Step, built: Built) -> dict[str, Any]:
     manifest = built.manifest
     shown: dict[str, Any] = {"reused": built.reused}
     shown |= {name: dg.MetadataValue.text(note) for name, note in manifest.notes.items()}
+    if step.name == SITE:
+        shown["report"] = dg.MetadataValue.url(site_url(study))
     for first in manifest.tables[:1]:
         columns = [dg.TableColumn(name, kind) for name, kind in first.columns.items()]
         shown["dagster/row_count"] = first.rows

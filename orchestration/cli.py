@@ -110,9 +110,9 @@ def build(home: Home, name: str | None, until: Any) -> None:
 
 
 @command()
-@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
+@click.option("--port", type=click.IntRange(1, 65534), default=3000, show_default=True)
 def serve(home: Home, port: int) -> None:
-    """Run the Dagster UI, the nightly build and the sensors, on loopback."""
+    """Run the Dagster UI and its automation on loopback, and the reports on the next port."""
     from orchestration.commands.serve import serve
 
     serve(home, port)

@@ -1,4 +1,4 @@
-"""`roadproof serve`: Dagster's code server, daemon and web server, on loopback."""
+"""`roadproof serve`: Dagster's code server, daemon and web server, and the reports, on loopback."""
 
 import os
 import signal
@@ -14,6 +14,7 @@ import psutil
 import yaml
 from filelock import FileLock, Timeout
 
+from assets.site import ADDRESS_VARIABLE
 from orchestration.commands.terminal import console, plain
 from orchestration.instance import open_instance
 from orchestration.settings import load_settings
@@ -24,6 +25,7 @@ from warehouse.home import VARIABLE, Home
 HOST = "127.0.0.1"
 _LOCATION = "roadproof"
 _GRACE_SECONDS = 8
+_QUIET = "--no-access-log"
 _RELOAD = f'mutation {{ reloadRepositoryLocation(repositoryLocationName: "{_LOCATION}") {{ __typename }} }}'
 
 
@@ -41,7 +43,7 @@ def serve(home: Home, port: int) -> None:
         except Timeout:
             raise RoadproofError(f"{home.root} is being served already.") from None
         _free(port)
-        services = _Services(home, stop)
+        services = _Services(home, stop, f"http://{HOST}:{_free(port + 1)}")
         stack.callback(services.end)
         _run(home, port, services)
     console().print("Stopped.")
@@ -61,9 +63,12 @@ def _run(home: Home, port: int, services: "_Services") -> None:
         return
     services.start("daemon", "dagster.daemon", "run", "-w", workspace)
     services.start("web server", "dagster_webserver", "-h", HOST, "-p", port, "-w", workspace)
-    if not services.wait_for(port):
+    app = ["--factory", "orchestration.web.app:application", "--app-dir", str(code.ROOT)]
+    services.start("report server", "uvicorn", *app, "--host", HOST, "--port", port + 1, _QUIET)
+    if not (services.wait_for(port) and services.wait_for(port + 1)):
         return
     url = f"http://{HOST}:{port}"
+    out.print(plain(f"The reports are at {services.reports}", "bold"))
     out.print(plain(f"Roadproof is at {url}. Ctrl-C stops it.", "bold"))
     while services.running(1):
         if (edits := _edits(home)) != loaded:
@@ -74,13 +79,15 @@ def _run(home: Home, port: int, services: "_Services") -> None:
 
 
 class _Services:
-    def __init__(self, home: Home, stop: threading.Event) -> None:
+    def __init__(self, home: Home, stop: threading.Event, reports: str) -> None:
+        self.reports = reports
         self.log = home.dagster / "serve.log"
         self.log.write_bytes(b"")
         self._stop = stop
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._environment = os.environ | {
             VARIABLE: str(home.root),
+            ADDRESS_VARIABLE: reports,
             "DAGSTER_HOME": str(home.dagster),
             "DAGSTER_DISABLE_TELEMETRY": "1",
         }
@@ -101,7 +108,7 @@ class _Services:
         """Wait, then say whether to go on. A service that has ended is an error."""
         for name, process in self._processes.items():
             if process.poll() is not None:
-                raise RoadproofError(f"Dagster's {name} stopped. {self.log} says why.")
+                raise RoadproofError(f"The {name} stopped. {self.log} says why.")
         return not self._stop.wait(seconds)
 
     def wait_for(self, port: int) -> bool:
@@ -126,7 +133,9 @@ def _free(port: int) -> int:
         with socket.create_server((HOST, port)) as probe:
             return probe.getsockname()[1]
     except OSError:
-        raise RoadproofError(f"Port {port} is in use. Choose another with --port.") from None
+        raise RoadproofError(
+            f"Port {port} is in use. Choose another with --port; the one after it is needed too."
+        ) from None
 
 
 def _edits(home: Home) -> dict[Path, int]:

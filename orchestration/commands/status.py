@@ -51,6 +51,7 @@ class Status:
     models: Rows = field(default_factory=list)
     scores: Rows = field(default_factory=list)
     results: str | None = None
+    report: str | None = None
 
 
 def status(home: Home, name: str | None, as_json: bool) -> None:
@@ -92,6 +93,7 @@ def of(home: Home, one: Plan) -> Status:
         )
         if not (database := home.database(one.name)).exists():
             return found
+        report = home.site(one.name) / "index.html"
         with published(home, one.name) as con:
             tables = {name for (name,) in con.execute("SHOW TABLES").fetchall()}
             queries = _QUERIES | ({"models": "FROM models"} if "models" in tables else {})
@@ -101,6 +103,7 @@ def of(home: Home, one: Plan) -> Status:
                 rows=dict(con.execute("FROM split_summary").fetchall()),
                 rejects=con.execute("SELECT count(*) FROM rejects").fetchall()[0][0],
                 results=str(home.results(one.name)),
+                report=str(report) if report.exists() else None,
                 **{key: con.sql(sql).to_arrow_table().to_pylist() for key, sql in queries.items()},
             )
     except RoadproofError as error:
@@ -153,6 +156,8 @@ def show(found: Status, failures: bool = True, findings: bool = True) -> None:
     line(
         f"Results of {found.published_at.astimezone():%Y-%m-%d %H:%M} are in {found.results}", "dim"
     )
+    if found.report:
+        line(f"The report is {found.report}", "dim")
 
 
 def _seal(found: Status) -> str:

@@ -1,0 +1,91 @@
+"""The static site: the report, and the pages that other steps keep."""
+
+import os
+from collections.abc import Iterable
+from functools import partial
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from roadproof.records.labels import DEVELOPMENT
+from roadproof.sql import identifier
+from roadproof.study.table import TableStudy
+from warehouse import delivery
+from warehouse.home import SITE
+from warehouse.ledger import Ledger
+from warehouse.steps import Step
+from warehouse.work import Work
+
+if TYPE_CHECKING:
+    from roadproof.report.results import Results
+
+ADDRESS_VARIABLE = "ROADPROOF_SITES_URL"
+_DEFAULT_ADDRESS = "http://127.0.0.1:3001"
+
+
+def site_url(study: str) -> str:
+    """Where `roadproof serve` shows the study's report."""
+    return f"{os.environ.get(ADDRESS_VARIABLE, _DEFAULT_ADDRESS)}/studies/{study}/"
+
+
+def site_step(run: "partial[None]", steps: Iterable[Step]) -> Step:
+    """`run` writes the report of one kind of study, from whichever of these steps are up to date."""
+    parents = {s.name: s for s in steps if s.access != "sealed" and s.stage != "holdout"}
+    return Step(
+        SITE,
+        "publishing",
+        "One row per file in `results/<study>/site`: the report and the pages, which need no server.",
+        partial(run.func, **run.keywords, planned=list(parents)),
+        parents,
+        watches=_templates,
+        partial_parents=True,
+        deliver=delivery.as_folder,
+        kinds=("html",),
+    )
+
+
+def table_site_step(study: TableStudy, steps: Iterable[Step]) -> Step:
+    """The site of a table study."""
+    return site_step(partial(_table_site, study=study), steps)
+
+
+def results_of(work: Work, planned: list[str]) -> "Results":
+    """The parents' published tables, findings and plots, and the pages that they keep."""
+    from roadproof.report.results import Results
+
+    pages: dict[str, bytes] = {}
+    for parent in work.parents:
+        pages |= work.files(parent) if parent.rpartition("/")[2] == "pages" else {}
+
+    def table(name: str) -> pa.Table | None:
+        return work.gathered(name) if work.union(name) else None
+
+    return Results(work.ledger.study, table, work.parents, planned, pages)
+
+
+def keep_site(work: Work, files: dict[str, bytes]) -> None:
+    """Store the site's files, and list them."""
+    work.write(SITE, pa.table({"file": list(files), "bytes": [*map(len, files.values())]}))
+    work.keep_files(files)
+
+
+def _templates(_: Ledger) -> str:
+    from roadproof.report.frame import templates_digest
+
+    return templates_digest()
+
+
+def _table_site(work: Work, study: TableStudy, planned: list[str]) -> None:
+    from roadproof.report.label import Span
+    from roadproof.report.table import table_site
+
+    spans = []
+    if "records" in work.parents:
+        feed, date = (identifier(name) if name else "NULL" for name in (study.feed, study.date))
+        spans = work.rows(
+            Span,
+            f"""(SELECT {feed}::VARCHAR AS feed, min({date})::DATE AS first_day,
+                max({date})::DATE AS last_day
+            FROM records.records WHERE {DEVELOPMENT} GROUP BY 1 ORDER BY 1)""",
+        )
+    keep_site(work, table_site(study, results_of(work, planned), spans))

@@ -1,0 +1,1 @@
+"""Roadproof's own web server, which `roadproof serve` starts beside Dagster's."""
