@@ -37,6 +37,7 @@ def database_step(steps: Iterable[Step]) -> Step:
 
 def _database(work: Work) -> None:
     published = [table for parent in work.parents for table in work.published(parent)]
+    published = [table for table in published if table != "doubts"]  # `review_queue` holds them
     for table in sorted(dict.fromkeys([*published, *_ALWAYS]), key=lambda name: name != "records"):
         queries = work.union(table)
         if table in _ALWAYS:

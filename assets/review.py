@@ -6,14 +6,19 @@ from functools import partial
 import pyarrow as pa
 
 from roadproof.tables import table_of
-from warehouse.decisions import Decision, Decisions, StandingCall, by_record, standing_calls
+from warehouse.decisions import (
+    NOT_DOUBTED,
+    Decision,
+    Decisions,
+    StandingCall,
+    by_record,
+    standing_calls,
+)
 from warehouse.ledger import Ledger
 from warehouse.steps import Step
 from warehouse.work import Work
 
 DECISIONS = "decisions"
-NOT_DOUBTED = "reviewed"
-"""The reason given to a decided record that nothing doubts."""
 
 _CALLS = pa.map_(pa.string(), pa.string())
 _LOG = pa.schema(

@@ -21,6 +21,8 @@ from warehouse.home import Home
 FORMAT = 1
 LABEL = "label"
 """The one call of a record that has no narrative."""
+NOT_DOUBTED = "reviewed"
+"""The reason, in the queue, of a decided record that nothing doubts."""
 
 Action = Literal["accept", "change", "undo"]
 Status = Literal["pending", "accepted", "changed"]
@@ -200,7 +202,7 @@ class Decisions:
         """
         if not calls:
             raise RoadproofError(f"A decision on {record_id} needs at least one call.")
-        same = all(was.get(call) == value for call, value in calls.items())
+        same = all(was.get(call) == calls.get(call) for call in {*was, *calls})
         action: Action = "accept" if same else "change"
         with self._appending(record_id, after) as (con, history):
             entry = Decision(0, record_id, action, {**calls}, {**was}, quote, why, by, _now(), saw)
