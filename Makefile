@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint browser
 
 install: $(VENV)/.installed
 
@@ -18,6 +18,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Only this needs Node. After editing browser/src, run `npm run build` there and commit the bundle.
+browser:
+	cd browser && npm ci --ignore-scripts --no-audit --no-fund && npm run check
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -5,10 +5,10 @@ import { count, folded } from "./wording.ts";
 
 /** As roadproof/pages/what_if.py exports it. */
 export interface Control {
-  name: string;
   title: string;
   block: string;
   type: "category" | "boolean" | "integer" | "number" | "date" | "datetime" | "time";
+  place: boolean;
   options?: [value: string, words: string][];
   range?: [low: number, high: number];
 }

@@ -22,7 +22,7 @@ export const ready = open(async () => {
   function draw(hint = ""): void {
     const tally = index.tally(description);
     views.forEach((view, at) => view.show(tally.facets[at], description[at]));
-    const chips = facets.flatMap((_, at) => [...description[at]].map((value) => chip(at, value)));
+    const chips = facets.flatMap((_, at) => [...description[at]].sort((a, b) => a - b).map((value) => chip(at, value)));
     byId("picked").replaceChildren(...chips);
     const guide = "Tick any values. A record must have one of those ticked under each heading.";
     write(byId("hint"), hint || (chips.length ? "" : guide));

@@ -1,9 +1,10 @@
 /** One facet's tick boxes, each with the records that it would match. */
-import { type Facet, MOST_BITSETS } from "./facets.ts";
+import type { Facet } from "./facets.ts";
 import { element, write } from "./page.ts";
 import { FEWEST_RECORDS, sum } from "./shares.ts";
 import { count, folded, percent } from "./wording.ts";
 
+const MOST_IN_FULL = 32;
 const SHOWN_OF_MANY = 8;
 
 interface Row {
@@ -31,7 +32,7 @@ export class FacetView {
     private readonly toggle: (value: number) => void,
   ) {
     this.block = facet.block;
-    if (facet.values.length > MOST_BITSETS) {
+    if (facet.values.length > MOST_IN_FULL) {
       this.search = element("input", {
         type: "search",
         placeholder: `Search ${count(facet.values.length)} values`,

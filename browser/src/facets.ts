@@ -21,16 +21,15 @@ export interface Tally {
 
 type Codes = Uint8Array | Uint16Array;
 
-/** Beyond this many values, visiting each record is quicker than a set of bits for each value. */
-export const MOST_BITSETS = 32;
-
-type Column = { values: number } & ({ bitsets: Int32Array[] } | { codes: Uint16Array });
-
-/** Some records: the words that hold any, class after class, with the end of each class's run. */
-interface Subset {
-  at: Int32Array;
+/**
+ * For each value and class, its records as a set of bits, without the words that are zero. The
+ * records are sorted, so alike ones share a word and most words are left out.
+ */
+interface Column {
+  /** Slot `value * classes + class` owns the entries from its start up to the next slot's. */
+  starts: Int32Array;
+  words: Int32Array;
   bits: Int32Array;
-  ends: number[];
 }
 
 export async function unpackCodes(facet: Facet & { codes: string }): Promise<Codes> {
@@ -39,117 +38,97 @@ export async function unpackCodes(facet: Facet & { codes: string }): Promise<Cod
 }
 
 export class Index {
-  /** Each class starts on a fresh word, so counting by class costs nothing. */
-  private readonly ends: number[] = [];
-  private readonly everyone: Int32Array;
+  private readonly classes: number;
   private readonly columns: Column[];
+  // Scratch, with a bit for each record.
+  private readonly failsAny: Int32Array;
+  private readonly failsTwo: Int32Array;
+  private readonly passes: Int32Array;
 
   /** The records come in order of class, and `sizes` says how many each class has. */
-  constructor(private readonly sizes: number[], facets: Facet[], codes: Codes[]) {
-    let words = 0;
-    for (const size of sizes) this.ends.push((words += Math.ceil(size / 32)));
-    this.everyone = new Int32Array(words).fill(-1);
-    sizes.forEach((size, one) => {
-      if (size % 32) this.everyone[this.ends[one] - 1] = ~(-1 << size % 32);
-    });
-    this.columns = facets.map((facet, at) => this.column(facet.values.length, codes[at]));
+  constructor(sizes: number[], facets: Facet[], codes: Codes[]) {
+    this.classes = sizes.length;
+    this.columns = facets.map((facet, at) => columnOf(codes[at], facet.values.length, sizes));
+    [this.failsAny, this.failsTwo, this.passes] = [0, 1, 2].map(() => new Int32Array(Math.ceil(codes[0].length / 32)));
   }
 
   tally(description: Description): Tally {
-    const masks = description.map((picked, at) => (picked.size ? this.mask(this.columns[at], picked) : null));
-    const failsAny = new Int32Array(this.everyone.length);
-    const failsTwo = new Int32Array(this.everyone.length);
-    for (const mask of masks) {
-      for (let word = 0; mask && word < mask.length; word++) {
-        failsTwo[word] |= failsAny[word] & ~mask[word];
-        failsAny[word] |= ~mask[word];
-      }
-    }
-    const matching = this.subset(failsAny, failsTwo, this.everyone);
-    const classes = new Int32Array(this.sizes.length);
-    countShared(matching, this.everyone, classes);
-    const facets = this.columns.map((column, at) => {
-      const mask = masks[at];
-      return countValues(mask ? this.subset(failsAny, failsTwo, mask) : matching, column);
+    const { columns, failsAny, failsTwo } = this;
+    failsAny.fill(0);
+    failsTwo.fill(0);
+    description.forEach((picked, at) => {
+      if (picked.size) addFailures(this.passing(columns[at], picked), failsAny, failsTwo);
     });
-    return { classes: [...classes], facets };
-  }
-
-  private column(values: number, given: Codes): Column {
-    const codes = new Uint16Array(this.everyone.length * 32);
-    let first = 0;
-    this.sizes.forEach((size, one) => {
-      codes.set(given.subarray(first, (first += size)), (this.ends[one - 1] ?? 0) * 32);
+    const facets = description.map((picked, at) => {
+      const excluded = picked.size ? failOthers(this.passing(columns[at], picked), failsAny, failsTwo) : failsAny;
+      return countWithout(columns[at], excluded);
     });
-    if (values > MOST_BITSETS) return { values, codes };
-    const bitsets = Array.from({ length: values }, () => new Int32Array(this.everyone.length));
-    for (let row = 0; row < codes.length; row++) bitsets[codes[row]][row >> 5] |= 1 << row;
-    return { values, bitsets };
+    const classes = Array<number>(this.classes).fill(0);
+    facets[0].forEach((records, slot) => {
+      if (!description[0].size || description[0].has(Math.floor(slot / this.classes))) classes[slot % this.classes] += records;
+    });
+    return { classes, facets };
   }
 
-  private mask(column: Column, picked: Set<number>): Int32Array {
-    const mask = new Int32Array(this.everyone.length);
-    if ("bitsets" in column) {
-      for (const value of picked) {
-        const bitset = column.bitsets[value];
-        for (let word = 0; word < mask.length; word++) mask[word] |= bitset[word];
-      }
-    } else {
-      const { codes } = column;
-      const wanted = Uint8Array.from({ length: column.values }, (_, value) => +picked.has(value));
-      for (let row = 0; row < codes.length; row++) mask[row >> 5] |= wanted[codes[row]] << row;
+  /** The records with a picked value, until the next call. */
+  private passing({ starts, words, bits }: Column, picked: Set<number>): Int32Array {
+    const passes = this.passes.fill(0);
+    for (const value of picked) {
+      const end = starts[(value + 1) * this.classes];
+      for (let entry = starts[value * this.classes]; entry < end; entry++) passes[words[entry]] |= bits[entry];
     }
-    return mask;
-  }
-
-  /** The records that fail no condition, or only the one whose mask is `waived`. */
-  private subset(failsAny: Int32Array, failsTwo: Int32Array, waived: Int32Array): Subset {
-    const { everyone } = this;
-    const subset: Subset = { at: new Int32Array(everyone.length), bits: new Int32Array(everyone.length), ends: [] };
-    let size = 0;
-    let word = 0;
-    for (const end of this.ends) {
-      for (; word < end; word++) {
-        const bits = everyone[word] & ~failsTwo[word] & ~(failsAny[word] & waived[word]);
-        if (bits) {
-          subset.at[size] = word;
-          subset.bits[size++] = bits;
-        }
-      }
-      subset.ends.push(size);
-    }
-    return subset;
+    return passes;
   }
 }
 
-function countValues(subset: Subset, column: Column): Int32Array {
-  const classes = subset.ends.length;
-  const counts = new Int32Array(column.values * classes);
-  if ("bitsets" in column) {
-    column.bitsets.forEach((bitset, value) => countShared(subset, bitset, counts.subarray(value * classes)));
-    return counts;
-  }
-  for (let one = 0, next = 0; one < classes; one++) {
-    for (; next < subset.ends[one]; next++) {
-      const last = subset.at[next] * 32 + 31;
-      for (let bits = subset.bits[next]; bits; bits &= bits - 1) {
-        counts[column.codes[last - Math.clz32(bits & -bits)] * classes + one]++;
-      }
+/** Counts each slot's entries in one pass, and fills them in a second. */
+function columnOf(codes: Codes, values: number, sizes: number[]): Column {
+  const classes = sizes.length;
+  const starts = new Int32Array(values * classes + 1);
+  const lastWord = new Int32Array(values * classes).fill(-1);
+  for (let one = 0, row = 0; one < classes; one++) {
+    for (const end = row + sizes[one]; row < end; row++) {
+      const slot = codes[row] * classes + one;
+      if (lastWord[slot] !== row >> 5) starts[slot + 1]++;
+      lastWord[slot] = row >> 5;
     }
+  }
+  for (let slot = 1; slot < starts.length; slot++) starts[slot] += starts[slot - 1];
+  const words = new Int32Array(starts[starts.length - 1]);
+  const bits = new Int32Array(words.length);
+  const next = starts.slice();
+  lastWord.fill(-1);
+  for (let one = 0, row = 0; one < classes; one++) {
+    for (const end = row + sizes[one]; row < end; row++) {
+      const slot = codes[row] * classes + one;
+      if (lastWord[slot] !== row >> 5) words[next[slot]++] = lastWord[slot] = row >> 5;
+      bits[next[slot] - 1] |= 1 << row;
+    }
+  }
+  return { starts, words, bits };
+}
+
+function addFailures(passes: Int32Array, failsAny: Int32Array, failsTwo: Int32Array): void {
+  for (let word = 0; word < passes.length; word++) {
+    failsTwo[word] |= failsAny[word] & ~passes[word];
+    failsAny[word] |= ~passes[word];
+  }
+}
+
+/** Turns the records that pass one facet's condition into those that fail another's. */
+function failOthers(passes: Int32Array, failsAny: Int32Array, failsTwo: Int32Array): Int32Array {
+  for (let word = 0; word < passes.length; word++) passes[word] = failsTwo[word] | (failsAny[word] & passes[word]);
+  return passes;
+}
+
+function countWithout({ starts, words, bits }: Column, excluded: Int32Array): Int32Array {
+  const counts = new Int32Array(starts.length - 1);
+  for (let slot = 0, entry = 0; slot < counts.length; slot++) {
+    let total = 0;
+    for (const end = starts[slot + 1]; entry < end; entry++) total = (total + ones(bits[entry] & ~excluded[words[entry]])) | 0;
+    counts[slot] = total;
   }
   return counts;
-}
-
-/** Writes, for each class, how many of the subset's records are in the bitset too. */
-function countShared({ at, bits, ends }: Subset, bitset: Int32Array, counts: Int32Array): void {
-  for (let one = 0, next = 0; one < ends.length; one++) {
-    let total = 0;
-    for (const end = ends[one]; next < end; next++) {
-      const shared = bits[next] & bitset[at[next]];
-      if (shared) total += ones(shared);
-    }
-    counts[one] = total;
-  }
 }
 
 function ones(word: number): number {

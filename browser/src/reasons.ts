@@ -1,4 +1,4 @@
-/** Which fields move the odds of one class against another, and by how much. */
+/** Which fields move the odds of the focus class, and by how much. */
 import { times } from "./wording.ts";
 
 export interface Reason {
@@ -17,10 +17,10 @@ export function strongest(effects: number[], most: number): Reason[] {
 }
 
 /** Whether the fields that name a place weigh more than any other block's. */
-export function placeDominates(effects: number[], blocks: string[], isPlace: boolean[]): boolean {
+export function placeDominates(effects: number[], fields: { block: string; place: boolean }[]): boolean {
   const weights = new Map<string | null, number>();
   effects.forEach((effect, field) => {
-    const group = isPlace[field] ? null : blocks[field];
+    const group = fields[field].place ? null : fields[field].block;
     weights.set(group, (weights.get(group) ?? 0) + Math.abs(effect));
   });
   const place = weights.get(null) ?? 0;

@@ -18,14 +18,14 @@ export interface Score extends Decision {
   probabilities: number[];
   /** What `roadproof.explain.shap_values` gives for this record. */
   shap: number[];
-  /** For each class, each field's share of its calibrated log odds. Only differences between classes mean anything. */
-  effects: number[][];
+  /** What each field adds to the log odds of the focus class: `roadproof.explain.reasons.contributions`, calibrated. */
+  effects: number[];
 }
 
 export type Scorer = (record: Value[]) => Score;
 
 export async function loadScorer(model: ModelData): Promise<Scorer> {
-  const { fields, calibration, thresholds } = model;
+  const { classes, fields, calibration, thresholds } = model;
   requireOnly(calibration, ["scale", "shift"]);
   requireOnly(thresholds, ["focus", "costs", "flag_from", "abstain_below"]);
   requireOnly(model.plan, PLAN_ARRAYS);
@@ -34,25 +34,19 @@ export async function loadScorer(model: ModelData): Promise<Scorer> {
   const arrays = PLAN_ARRAYS.map(async (name) => [name, new Float64Array(await unpack(model.plan[name]))]);
   const forest = new Forest(Object.fromEntries(await Promise.all(arrays)));
   const sources = features.inputs.map((input) => input.fields.map((name) => fields.indexOf(name)));
-
-  /** An input that comes from several fields is shared equally among them. */
-  function byField(contributions: Float64Array): number[] {
-    const totals = fields.map(() => 0);
-    sources.forEach((own, input) => {
-      for (const field of own) totals[field] += (calibration.scale * contributions[input]) / own.length;
-    });
-    return totals;
-  }
+  // The focus class is set against the mean of the others.
+  const contrast = classes.map((_, at) => (at === thresholds.focus ? 1 : -1 / (classes.length - 1)));
 
   return (record) => {
     const { raw, shap } = forest.explain(encode(record));
-    const effects = shap.map(byField);
-    // A binary model scores only its second class, against the first.
-    if (raw.length === 1) {
-      raw.unshift(0);
-      effects.unshift(fields.map(() => 0));
-    }
-    const chances = probabilities(raw, calibration);
+    // A binary model scores only its second class, against a score of 0 for the first.
+    const unscored = classes.length - raw.length;
+    const chances = probabilities(unscored ? [0, ...raw] : raw, calibration);
+    const effects = fields.map(() => 0);
+    sources.forEach((own, input) => {
+      const effect = shap.reduce((total, values, output) => total + contrast[output + unscored] * values[input], 0);
+      for (const field of own) effects[field] += (calibration.scale * effect) / own.length;
+    });
     return { probabilities: chances, ...decide(chances, thresholds), shap: shap.flatMap((one) => [...one]), effects };
   };
 }

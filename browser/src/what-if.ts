@@ -15,7 +15,7 @@ interface Start {
 declare const roadproofData: {
   model: ModelData;
   base: number[];
-  controls: (Control & { place: boolean })[];
+  controls: Control[];
   starts: Start[];
 };
 
@@ -111,22 +111,18 @@ function showRisk(now: Score, before: Score | null): string {
 }
 
 /** Returns the strongest reason in words. */
-function showReasons(now: Score, views: ControlView[], record: Value[]): string {
-  const { model: { classes, thresholds: { focus } }, base, controls } = roadproofData;
-  // Effects add up exactly only for the odds of one class against one other: here the commonest.
-  const others = base.map((share, at) => (at === focus ? -1 : share));
-  const usual = others.indexOf(Math.max(...others));
-  const effects = now.effects[focus].map((effect, field) => effect - now.effects[usual][field]);
+function showReasons({ effects }: Score, views: ControlView[], record: Value[]): string {
+  const { model: { classes, thresholds: { focus } }, controls } = roadproofData;
   const reasons = strongest(effects, MOST_REASONS);
   const widest = Math.max(Math.LN2, ...reasons.map(({ effect }) => Math.abs(effect)));
   const named = ({ field }: Reason): [string, string] =>
     field === null
       ? [`${effects.length - MOST_REASONS} other fields`, ""]
       : [controls[field].title, views[field].inWords(record[field])];
-  write(byId("odds"), `How each field multiplies or divides the odds of “${classes[focus]}” against “${classes[usual]}”.`);
+  const against = classes.length > 2 ? ", on average over the other outcomes" : "";
+  write(byId("odds"), `How each field multiplies or divides the odds of “${classes[focus]}”${against}.`);
   byId("reasons").replaceChildren(...reasons.map((one) => reasonRow(...named(one), one.effect, widest)));
-  const blocks = controls.map((control) => control.block);
-  byId("place").hidden = !placeDominates(effects, blocks, controls.map((control) => control.place));
+  byId("place").hidden = !placeDominates(effects, controls);
   return `The strongest reason is ${named(reasons[0]).join(", ")}, which ${factor(reasons[0].effect).verb}.`;
 }
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from roadproof.study.columns import Column, ColumnType
+from roadproof.explain.place import place_fields
+from roadproof.study.columns import ColumnType
 from roadproof.study.table import TableStudy
 
 MOST_VALUES = 5000
@@ -22,6 +23,8 @@ class Field:
     codes: list[tuple[str, str]]
     """Each documented code with its words, in the codebook's order."""
     bins: list[float]
+    place: bool
+    """Whether it says where the crash happened."""
 
     def in_words(self, values: Iterable[str]) -> list[tuple[str, str]]:
         """Each value with its words: documented ones first, then the others as a person would sort."""
@@ -33,16 +36,15 @@ class Field:
 
 def fields_of(study: TableStudy, experiment: str) -> list[Field]:
     """The experiment's features, block after block."""
-    return [
-        _field(name, block, study.columns[name])
-        for block, names in study.experiments[experiment].features.items()
-        for name in names
-    ]
-
-
-def _field(name: str, block: str, column: Column) -> Field:
-    title = column.description or name.replace("_", " ")
-    return Field(name, title, block, column.type, list(column.codes.items()), column.bins)
+    fields, places = [], place_fields(study.experiments[experiment])
+    for block, names in study.experiments[experiment].features.items():
+        for name in names:
+            column = study.columns[name]
+            title, codes = column.description or name.replace("_", " "), [*column.codes.items()]
+            fields.append(
+                Field(name, title, block, column.type, codes, column.bins, name in places)
+            )
+    return fields
 
 
 def _natural(value: str) -> tuple[object, ...]:

@@ -51,24 +51,23 @@ def explorer_data(examples: Examples, fields: Sequence[Field]) -> dict[str, Any]
 
 
 def _facet(feature: Feature, field: Field) -> _Facet:
-    counts = np.bincount(feature.codes, minlength=len(feature.labels))
-    commonest = np.argsort(-counts[1:], kind="stable")[:MOST_VALUES] + 1
-    code_of = {feature.labels[code]: code for code in np.sort(commonest) if counts[code]}
+    keys = ["", *feature.labels[1:]]
+    counts = np.bincount(feature.codes, minlength=len(keys))
+    present = [code for code in np.argsort(-counts, kind="stable") if counts[code]]
+    filled = [code for code in present if keys[code]]
+    listed = dict.fromkeys(keys[code] for code in sorted(filled[:MOST_VALUES]))
     part = feature.name.removeprefix(field.name).strip(" ()")
     if part:
-        values = [(key, _PART_WORDS[part][int(key)]) for key in code_of]
+        values = [(key, _PART_WORDS[part][int(key)]) for key in listed]
     elif field.type == "boolean":
-        values = [(key, "yes" if key == "true" else "no") for key in reversed(code_of)]
+        values = [(key, "yes" if key == "true" else "no") for key in reversed(listed)]
     else:
-        values = [(key, key) for key in code_of] if feature.ordered else field.in_words(code_of)
-    position = np.full(len(counts), len(values))
-    position[[code_of[key] for key, _ in values]] = np.arange(len(values))
-    if np.count_nonzero(counts[1:]) > MOST_VALUES:
-        values.append(_RARER)
-    position[0] = len(values)
-    if counts[0]:
-        values.append(("", BLANK))
-    codes = position.astype(np.uint8 if len(values) <= 256 else np.uint16)[feature.codes]
+        values = [(key, key) for key in listed] if feature.ordered else field.in_words(listed)
+    values += [_RARER] if len(filled) > MOST_VALUES else []
+    values += [("", BLANK)] if len(present) > len(filled) else []
+    position = {key: at for at, (key, _) in enumerate(values)}
+    width = np.uint8 if len(values) <= 256 else np.uint16
+    codes = np.array([position.get(key, len(listed)) for key in keys]).astype(width)[feature.codes]
     title = f"{field.title} ({part})" if part and field.type != "time" else field.title
     return _Facet(feature.name, title, field.block, values, codes)
 

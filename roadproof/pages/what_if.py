@@ -32,15 +32,10 @@ def what_if_data(
 
     A record that fitted the model would find its own outcome in the look-up tables.
     """
-    places = {field.name for field in fields if field.block.lower() in ("place", "location")}
-    places = places or {name for lookup in model.features.lookups for name in lookup.fields}
     return {
         "model": model_data(model),
         "base": (np.bincount(examples.y, minlength=len(model.classes)) / len(examples)).tolist(),
-        "controls": [
-            _control(field, examples.fields[field.name]) | {"place": field.name in places}
-            for field in fields
-        ],
+        "controls": [_control(field, examples.fields[field.name]) for field in fields],
         "starts": _starts(model, unfitted, [field.name for field in fields], seed),
     }
 
@@ -77,9 +72,11 @@ def _raw(value: Any) -> Value:
 
 
 def _control(field: Field, column: pa.ChunkedArray) -> dict[str, Any]:
-    control = {"name": field.name, "title": field.title, "block": field.block, "type": field.type}
+    control = {key: getattr(field, key) for key in ("title", "block", "type", "place")}
     if field.type == "category":
-        counts = pa.Table.from_struct_array(pc.value_counts(column.drop_null()))
+        counts = pa.Table.from_struct_array(
+            pc.value_counts(column.filter(pc.not_equal(column, "")))
+        )
         ranked = counts.sort_by([("counts", "descending"), ("values", "ascending")])
         return control | {"options": field.in_words(ranked["values"][:MOST_VALUES].to_pylist())}
     if field.type in ("integer", "number") and not np.isnan(numbers := numbers_of(column)).all():
