@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from pathlib import Path
 from random import Random
-from typing import get_args
+from typing import Any, get_args
 
 from roadproof.errors import RoadproofError
 from roadproof.narratives.configurations import DEFAULT_CONFIGURATIONS
@@ -98,7 +98,7 @@ def write_claims(
             values = DEFAULT_CONFIGURATIONS if column == "configuration" else get_args(Direction)
             written = slips.choice([value for value in values if value != true])
             errors.append(PlantedError(claim_id, column, true, written))
-            claim = replace(claim, **{column: written})
+            claim = replace(claim, **dict[str, Any]({column: written}))
         if not any(wrong.values()):
             sound.append(claim)
         claims.append(claim)

@@ -1,0 +1,1 @@
+"""The Claude reader. Importing it does not import the SDK: only sending does."""
