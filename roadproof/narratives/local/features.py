@@ -1,13 +1,12 @@
 """What the model sees of a narrative: the rules' findings, and its words."""
 
+import sys
 from itertools import combinations, pairwise
 
 from roadproof.narratives.agreement import degrees_between
 from roadproof.narratives.local.phrases import any_of
 from roadproof.narratives.local.rules import Parsed
 
-# A smaller value is a stronger penalty: a phrase needs more labels than a cue does to count.
-_PHRASE_WEIGHT, _AFTERMATH_WEIGHT = 0.35, 0.15
 _JUNCTION = any_of("intersection intersecting driveway junction")
 _SLIDING = any_of(
     "control yaw rotate rotated rotating spun spin slid clockwise counterclockwise hydroplaned"
@@ -22,11 +21,9 @@ _PLACEHOLDERS = {
 }
 
 
-def features(parsed: Parsed) -> dict[str, float]:
-    phrases = {
-        one: _AFTERMATH_WEIGHT if one[0] == ">" else _PHRASE_WEIGHT for one in _phrases(parsed)
-    }
-    return phrases | dict.fromkeys(_cues(parsed), 1.0)
+def features(parsed: Parsed) -> frozenset[str]:
+    # Interned, since a study's narratives repeat the same few thousand.
+    return frozenset(map(sys.intern, _cues(parsed) + _phrases(parsed)))
 
 
 def _cues(parsed: Parsed) -> list[str]:
@@ -83,7 +80,7 @@ def _cues(parsed: Parsed) -> list[str]:
 
 
 def _phrases(parsed: Parsed) -> list[str]:
-    """Words and pairs of words, marked as before, in or after the first impact."""
+    """Words and pairs of words, marked as before or in the first impact. What follows it misleads."""
     words = list(parsed.words.words)
     for term in parsed.terms:
         if term.kind in _PLACEHOLDERS:
@@ -92,7 +89,7 @@ def _phrases(parsed: Parsed) -> list[str]:
                 words[term.start : term.end - 1] = [""] * (term.end - 1 - term.start)
     start, end = (parsed.impact.start, parsed.impact.end) if parsed.impact else (len(words),) * 2
     found = []
-    for mark, part in (("<", words[:start]), ("=", words[start:end]), (">", words[end:])):
+    for mark, part in (("<", words[:start]), ("=", words[start:end])):
         kept = [word for word in part if word and word != "the"]
         found += [mark + word for word in kept]
         found += [f"{mark}{first} {second}" for first, second in pairwise(kept)]

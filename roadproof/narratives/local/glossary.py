@@ -9,7 +9,7 @@ from roadproof.errors import RoadproofError
 from roadproof.narratives.local.phrases import Phrases, packaged
 from roadproof.narratives.local.terms import lexicon
 
-# The branches outside the group swallow what is no word: a possessive, a decimal point, an abbreviation's stop.
+# Outside the group is what counts as no word: a possessive, a decimal point, a stop in a name.
 _TOKEN = re.compile(
     r"['’][sdSD]\b|(?<=\d)s\b|\.(?=\d|(?:ai|com)\b)"
     r"|(?:(?<=\bSt)|(?<=\bAve)|(?<=\bBlvd)|(?<=\bRd))\.(?= [a-z])"

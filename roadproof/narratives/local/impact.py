@@ -25,6 +25,7 @@ _IMPLIED: dict[str, tuple[Impact | None, Impact | None]] = {
     "head_on": ("front", "front"),
     "backed": ("rear", None),
 }
+_BETWEEN_VEHICLES = ("rear_ended", "broadsided")
 _REACH, _DAMAGE_REACH, _TRIES = 40, 7, 4
 
 
@@ -120,7 +121,7 @@ def _read(words: list[str], terms: list[Term], at: int, parties: dict[str, Party
         impact.met = people[0]
     elif other and other.kind == "object":
         impact.met = "object"
-    elif len(kinds) == 2:
+    elif len(kinds) == 2 or (verb.value in _BETWEEN_VEHICLES and not _meets_something(words, verb)):
         impact.met = "vehicle"
     _place_planes(words, impact, before, after, actor, target)
     _place_damage(words, terms[at + 1 :], impact)
@@ -174,6 +175,8 @@ def _place_planes(
         if plane is None or not _on_a_vehicle(words, term, verb):
             continue
         owner = _stated_owner(words, clause, position)
+        if owner is None and "," in words[verb.end : term.start] and words[term.start - 1] != "its":
+            continue
         if owner is None:
             lead = words[max(term.start - 2, verb.end) : term.start]
             lead = lead[1:] if lead[:1] == ["with"] and term.start - verb.end <= 2 else lead

@@ -143,6 +143,7 @@ idiom:
     - left its lane|travel
     - right of way
     - in front
+    - call|called back
     - back on|onto|into|across|to
     - non|no contact|contacted
     - hit and run

@@ -4,99 +4,89 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
-from scipy.sparse import csr_array
+from scipy.sparse import csr_matrix, hstack
 from scipy.special import softmax
-from threadpoolctl import threadpool_limits
 
 from roadproof.models.calibration import Calibration
 
+if TYPE_CHECKING:
+    from lightgbm import Booster
+
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
-Features = dict[str, float]
+Features = frozenset[str]
 
-_PENALTY = 2.0
-# The share of labels taken to be drawn at random, so that a wrong label cannot pull far.
-_NOISE = 0.05
-_STEPS = 60
-
-
-@dataclass(frozen=True)
-class Vocabulary:
-    """The features that at least two training narratives hold."""
-
-    names: list[str]
-
-    @classmethod
-    def of(cls, rows: Sequence[Features]) -> Self:
-        counts = Counter(name for row in rows for name in row)
-        return cls(sorted(name for name, count in counts.items() if count > 1))
-
-    @cached_property
-    def _places(self) -> dict[str, int]:
-        return {name: place for place, name in enumerate(self.names)}
-
-    def matrix(self, rows: Sequence[Features]) -> csr_array:
-        places = self._places
-        kept = [[name for name in row if name in places] for row in rows]
-        columns = [places[name] for names in kept for name in names]
-        values = [row[name] for row, names in zip(rows, kept, strict=True) for name in names]
-        starts = np.cumsum([0, *map(len, kept)])
-        return csr_array((values, columns, starts), shape=(len(rows), len(places)), dtype=float)
+_ROUNDS, _SMALLEST_LEAF = 100, 8
+# One thread, so that every machine grows the same trees.
+_PARAMETERS = {
+    "objective": "multiclass",
+    "learning_rate": 0.1,
+    "num_leaves": 8,
+    "min_data_in_leaf": _SMALLEST_LEAF,
+    "feature_fraction": 0.2,
+    "lambda_l2": 3.0,
+    "feature_pre_filter": False,
+    "force_row_wise": True,
+    "num_threads": 1,
+    "verbose": -1,
+}
+# A feature is kept if this share of all narratives holds it, or this share of one class.
+_OF_ALL, _OF_A_CLASS = 1 / 150, 1 / 5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LabelModel:
-    """Ridge logistic regression, offset by the rules' scores, so that few labels change little.
+    """Boosted trees that start from the rules' scores, so that few labels change little.
 
     It speaks only for the classes `seen` among the labels. Any other keeps the probability that
-    its rules give it.
+    its rules give it. With too few labels to fill two leaves, or one class, there are no `trees`.
     """
 
     seen: list[int]
-    weights: Floats
-    """(features, seen classes)"""
+    features: list[str]
+    trees: str | None
+    """In LightGBM's text format. The columns are `features`, then the rules' scores."""
     calibration: Calibration | None = None
 
     @classmethod
-    def fit(cls, x: csr_array, prior: Floats, y: Indices) -> Self:
+    def fit(cls, rows: Sequence[Features], prior: Floats, y: Indices, seed: int) -> Self:
         seen, dense = np.unique(y, return_inverse=True)
-        shape = (x.shape[1], len(seen))
-        if len(seen) < 2 or not x.shape[1]:
-            return cls(seen.tolist(), np.zeros(shape))
-        offset, actual, across = prior[:, seen], np.eye(len(seen))[dense], x.T.tocsr()
+        if len(seen) < 2 or len(y) < 2 * _SMALLEST_LEAF:
+            return cls(seen.tolist(), [], None)
+        import lightgbm
 
-        def loss(point: Floats) -> tuple[float, Floats]:
-            weights = point.reshape(shape)
-            proba = softmax(offset + x @ weights, axis=1)
-            meant = (1 - _NOISE) * (proba * actual).sum(axis=1, keepdims=True)
-            likelihood = meant + _NOISE / len(seen)
-            slope = across @ ((proba - actual) * meant / likelihood) + _PENALTY * weights
-            return _PENALTY * (point**2).sum() / 2 - np.log(likelihood).sum(), slope.ravel()
+        features = _common(rows, dense)
+        data = lightgbm.Dataset(_matrix(rows, features, prior), dense, init_score=prior[:, seen])
+        parameters = _PARAMETERS | {"num_class": len(seen), "seed": seed}
+        return cls(
+            seen.tolist(), features, lightgbm.train(parameters, data, _ROUNDS).model_to_string()
+        )
 
-        # One thread, so that the order of sums, and with it the weights, is the same everywhere.
-        with threadpool_limits(1):
-            start, options = np.zeros(shape).ravel(), {"maxiter": _STEPS}
-            best = minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
-        return cls(seen.tolist(), best.x.reshape(shape).round(4))
+    @cached_property
+    def _booster(self) -> "Booster":
+        import lightgbm
+
+        return lightgbm.Booster(model_str=self.trees)
 
     def calibrated_on(self, proba: Floats, y: Indices) -> Self:
         """`proba` must come from models that did not train on `y`."""
-        if len(self.seen) < 2:
+        if self.trees is None:
             return self
         among = proba[:, self.seen]
         shares = among / among.sum(axis=1, keepdims=True)
         return replace(self, calibration=Calibration.fit(shares, np.searchsorted(self.seen, y)))
 
-    def probabilities(self, x: csr_array, prior: Floats) -> Floats:
+    def probabilities(self, rows: Sequence[Features], prior: Floats) -> Floats:
         proba = softmax(prior, axis=1)
-        if len(self.seen) < 2:
+        if self.trees is None or not rows:
             return proba
-        learnt = softmax(prior[:, self.seen] + x @ self.weights, axis=1)
+        x = _matrix(rows, self.features, prior)
+        corrections = np.asarray(self._booster.predict(x, raw_score=True, num_threads=1))
+        learnt = softmax(prior[:, self.seen] + corrections, axis=1)
         return self.calibrate(self._share_out(proba, learnt))
 
     def calibrate(self, proba: Floats) -> Floats:
@@ -108,3 +98,23 @@ class LabelModel:
         shared = proba.copy()
         shared[:, self.seen] = shares * proba[:, self.seen].sum(axis=1, keepdims=True)
         return shared
+
+
+def _common(rows: Sequence[Features], y: Indices) -> list[str]:
+    by_class: list[Counter[str]] = [Counter() for _ in range(y.max() + 1)]
+    for row, label in zip(rows, y, strict=True):
+        by_class[label].update(row)
+    overall: Counter[str] = sum(by_class, Counter())
+    kept = {name for name, count in overall.items() if count >= _OF_ALL * len(y)}
+    for counts, size in zip(by_class, np.bincount(y).tolist(), strict=True):
+        kept.update(name for name, count in counts.items() if count >= _OF_A_CLASS * size)
+    return sorted(name for name in kept if overall[name] >= _SMALLEST_LEAF)
+
+
+def _matrix(rows: Sequence[Features], features: list[str], prior: Floats) -> csr_matrix:
+    places = {name: place for place, name in enumerate(features)}
+    held = [sorted(places[name] for name in row if name in places) for row in rows]
+    columns = [place for row in held for place in row]
+    starts = np.cumsum([0, *map(len, held)])
+    marks = csr_matrix((np.ones(len(columns)), columns, starts), shape=(len(rows), len(features)))
+    return hstack([marks, csr_matrix(prior)], format="csr")

@@ -54,9 +54,8 @@ def find_parties(words: Words, terms: list[Term]) -> dict[str, Party]:
         elif term.kind in ("numbered", "party", "vehicle", "person"):
             opening = _opening(words.words, terms, index)
             term.owner = _identify(words, term, opening, parties, subjects)
-            if term.kind in ("vehicle", "person"):
-                _take_modifiers(parties, terms, index, opening)
-                term.start = opening
+            _take_modifiers(parties, terms, index, opening)
+            term.start = opening
             between = words.words[mention.end : term.start]
             if mention.owner in subjects and between in (["and"], [","], [",", "and"], []):
                 subjects = [*subjects[-8:], term.owner]
@@ -90,7 +89,9 @@ def _opening(words: list[str], terms: list[Term], index: int) -> int:
     """Where the noun phrase that ends in this term begins."""
     term = terms[index]
     if term.kind not in ("vehicle", "person"):
-        return term.start
+        before = words[term.start - 1]
+        led = words[term.start - 2] in _DETERMINERS | {"hit", "struck", "into", "with"}
+        return term.start - (before == "oncoming" or (before in ("parked", "stopped") and led))
     floor = max(term.start - _LONGEST_NAME, 0)
     for earlier in terms[max(index - _LONGEST_NAME, 0) : index]:
         if earlier.kind in ("contact", "numbered", "party", "vehicle", "person"):
@@ -117,14 +118,25 @@ def _identify(
     else:
         key = _antecedent(words, term, phrase[0], content, parties, subjects) or f"@{opening}"
     if key not in parties:
-        name = words.quote(opening + (phrase[0] in _DETERMINERS - {"another"}), term.end)
         kind = term.value if term.kind == "person" else "vehicle"
+        name = _name(words, term, opening, key)
+        taken = sum(party.name.partition(" (")[0] == name for party in parties.values())
+        name += f" ({taken + 1})" if taken else ""
         parties[key] = Party(name, kind, term.kind in ("numbered", "party"))
-    elif term.kind == "party" and phrase[-1] == "vehicle" and "vehicle" not in parties[key].words:
-        # In `the insured states that IV`, the vehicle's name is the second.
-        parties[key].name = words.quote(opening, term.end)
-    parties[key].words |= content if term.kind == "vehicle" else {"vehicle"} & set(phrase)
+    if term.kind == "vehicle":
+        parties[key].words |= content
     return key
+
+
+def _name(words: Words, term: Term, opening: int, key: str) -> str:
+    """`V1` and `IV` however they are written, so that a column of a sheet can be matched to them."""
+    if term.kind == "numbered":
+        return f"V{key.upper()}"
+    if key == "insured":
+        return "IV"
+    article = words.words[opening] in _DETERMINERS - {"another"}
+    start = term.start if term.kind == "party" else opening + article
+    return " ".join(words.quote(start, term.end).split())
 
 
 def _role(role: str, before: str, parties: dict[str, Party]) -> str:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from hashlib import sha256
 from itertools import chain
 from typing import Self
 
@@ -16,7 +17,7 @@ from roadproof.models.folds import deal
 from roadproof.narratives.configurations import Configuration
 from roadproof.narratives.local.features import features
 from roadproof.narratives.local.glossary import Glossary
-from roadproof.narratives.local.model import Features, Floats, Indices, LabelModel, Vocabulary
+from roadproof.narratives.local.model import Features, Floats, Indices, LabelModel
 from roadproof.narratives.local.prior import rule_scores
 from roadproof.narratives.local.rules import parse
 from roadproof.narratives.reading import Reading, Stated
@@ -27,7 +28,7 @@ FORMAT = 1
 FOLDS = 5
 # With fewer labels than this, confidence still comes mostly from the rules' fixed weights.
 FEWEST_TO_TRUST = 100
-_FILE = "reader.json"
+_STATE, _TREES = "reader.json", "trees.txt"
 _BATCH = 2000
 
 
@@ -47,12 +48,14 @@ class _Prepared:
     features: list[Features]
     prior: Floats
 
+    def at(self, rows: Indices) -> tuple[list[Features], Floats]:
+        return [self.features[row] for row in rows.tolist()], self.prior[rows]
+
 
 @dataclass(frozen=True, eq=False)
 class LocalReader:
     configurations: dict[str, Configuration]
     glossary: dict[str, str]
-    vocabulary: Vocabulary
     model: LabelModel
     labels: int
     """How many it was trained on."""
@@ -76,34 +79,32 @@ class LocalReader:
         """
         _require_declared(texts, labels, configurations)
         names = list(configurations)
-        rows = [at for at, label in enumerate(labels) if label is not None and texts[at].strip()]
-        y = np.array([names.index(str(labels[at])) for at in rows], dtype=np.int64)
+        pairs = zip(texts, labels, strict=True)
+        rows = np.flatnonzero([label is not None and bool(text.strip()) for text, label in pairs])
+        y = np.array([names.index(str(labels[at])) for at in rows.tolist()], dtype=np.int64)
         progress(f"Reading {len(texts):,} narratives with the rules")
         given = _prepare(texts, Glossary(glossary), configurations)
-        vocabulary = Vocabulary.of([given.features[at] for at in rows])
-        x, prior = vocabulary.matrix(given.features), given.prior
-        progress(f"Training on {len(rows):,} labels")
-        model = LabelModel.fit(x[rows], prior[rows], y)
-        proba = model.probabilities(x, prior)
         clusters = _clusters(texts, groups)
-        if rows:
-            labelled = np.array(rows)
+        progress(f"Training on {len(rows):,} labels")
+        model = LabelModel.fit(*given.at(rows), y, derive_seed(seed, "narrative trees"))
+        proba = model.probabilities(given.features, given.prior)
+        if len(rows):
             hand = deal(y, clusters[rows], FOLDS, derive_seed(seed, "narrative folds"))
-            for fold in np.unique(hand):
+            for fold in range(hand.max() + 1):
                 progress(f"Reading fold {fold + 1} of {hand.max() + 1} without its labels")
-                train = labelled[hand != fold]
-                held = np.flatnonzero(np.isin(clusters, clusters[labelled[hand == fold]]))
-                blind = LabelModel.fit(x[train], prior[train], y[hand != fold])
-                proba[held] = blind.probabilities(x[held], prior[held])
+                rest, fold_seed = hand != fold, derive_seed(seed, "narrative trees", fold)
+                blind = LabelModel.fit(*given.at(rows[rest]), y[rest], fold_seed)
+                held = np.flatnonzero(np.isin(clusters, clusters[rows[~rest]]))
+                proba[held] = blind.probabilities(*given.at(held))
             model = model.calibrated_on(proba[rows], y)
-        reader = cls(dict(configurations), dict(glossary), vocabulary, model, len(rows))
+        reader = cls(dict(configurations), dict(glossary), model, len(rows))
         return Fitted(reader, reader._finish(given.readings, model.calibrate(proba)))
 
     def read(self, texts: Sequence[str]) -> list[Reading]:
         glossary, readings = Glossary(self.glossary), []
         for start in range(0, len(texts), _BATCH):
             given = _prepare(texts[start : start + _BATCH], glossary, self.configurations)
-            proba = self.model.probabilities(self.vocabulary.matrix(given.features), given.prior)
+            proba = self.model.probabilities(given.features, given.prior)
             readings += self._finish(given.readings, proba)
         return readings
 
@@ -122,38 +123,41 @@ class LocalReader:
         return finished
 
     def to_files(self) -> dict[str, bytes]:
-        """Plain JSON. It holds words and pairs of words that two or more narratives share."""
+        """JSON and LightGBM's text. They hold only words that eight or more narratives share."""
+        model = asdict(self.model)
+        trees = model.pop("trees") or ""
         state = {
             "format": FORMAT,
             "configurations": {name: one.model_dump() for name, one in self.configurations.items()},
             "glossary": self.glossary,
             "labels": self.labels,
-            "features": self.vocabulary.names,
-            **asdict(self.model),
-            "weights": self.model.weights.tolist(),
+            "trees_sha256": sha256(trees.encode()).hexdigest(),
+            **model,
         }
-        return {_FILE: json.dumps(state, separators=(",", ":")).encode()}
+        return {_STATE: json.dumps(state, indent=1).encode(), _TREES: trees.encode()}
 
     @classmethod
     def from_files(cls, files: Mapping[str, bytes]) -> Self:
         try:
-            state = json.loads(files[_FILE])
+            state = json.loads(files[_STATE])
             if state["format"] != FORMAT:
                 raise ValueError(
                     f"it has format {state['format']}, and this version reads {FORMAT}"
                 )
-            names, seen, calibration = state["features"], state["seen"], state["calibration"]
-            weights = np.array(state["weights"], dtype=float).reshape(len(names), len(seen))
+            # Trees from another reader would be given the wrong columns, and say nothing of it.
+            if sha256(files[_TREES]).hexdigest() != state["trees_sha256"]:
+                raise ValueError(f"{_TREES} has changed")
+            calibration = state["calibration"] and Calibration(**state["calibration"])
+            trees = files[_TREES].decode() or None
             return cls(
                 {name: Configuration(**one) for name, one in state["configurations"].items()},
                 state["glossary"],
-                Vocabulary(names),
-                LabelModel(seen, weights, calibration and Calibration(**calibration)),
+                LabelModel(state["seen"], state["features"], trees, calibration),
                 state["labels"],
             )
         except (KeyError, TypeError, ValueError) as error:
             raise RoadproofError(
-                f"{_FILE} is not a local reader that can be used ({error}): build the study again."
+                f"The stored reader, {_STATE}, cannot be used ({error}): build the study again."
             ) from error
 
 

@@ -54,20 +54,26 @@ def parse(text: str, glossary: Glossary) -> Parsed:
     keys += [key for key, party in parties.items() if party.named and key not in keys]
     keys = keys or [key for key, party in parties.items() if party.kind == "vehicle"][:2]
     vehicles = tuple(_vehicle(words, key, parties[key], impact) for key in keys)
-    moving = sum(one.movement.value != "parked" for one in vehicles[:struck])
     reading = Reading(
         vehicles=vehicles,
         configuration=Stated[str](evidence=_account(words, impact)),
         pedestrian=_person(words, terms, impact, "pedestrian"),
         cyclist=_person(words, terms, impact, "cyclist"),
-        in_first_impact=max(moving, 1)
-        if impact and (impact.met != "unknown" or len(keys) == 1)
-        else None,
+        in_first_impact=_in_transport(impact, vehicles[:struck], len(vehicles)),
     )
     facts = facts_of(reading)
     if facts.headings is None and impact:
         facts = replace(facts, headings=_relation(terms, impact))
     return Parsed(words, terms, impact, reading, facts)
+
+
+def _in_transport(
+    impact: FirstImpact | None, struck: tuple[Vehicle, ...], named: int
+) -> int | None:
+    if impact is None or (impact.met == "unknown" and named > 1):
+        return None
+    parked = any(one.movement.value == "parked" for one in struck)
+    return 2 if impact.met == "vehicle" and not parked else 1
 
 
 def _relation(terms: list[Term], impact: FirstImpact) -> Headings | None:
