@@ -139,9 +139,9 @@ def _score_sentences(
         told += " (lower is better)" * (metric in LOWER_IS_BETTER)
     sentences = [f"{told}."]
     focus = (results.one("classes", focus=True) or {}).get("label")
-    if ranking["valid"] and focus:
+    if focus and _clears(ranking, guess["average_precision"]):
         sentences.append(
-            f"Averaged over cut-offs, the records that it flags are “{focus}” "
+            f"On average, the records that it ranks highest are “{focus}” "
             f"{ranking['value'] / ranking['baseline']:.1f} times as often as records at large."
         )
     if accuracy["valid"] and metric != "accuracy":
@@ -151,5 +151,5 @@ def _score_sentences(
         )
     where = {key: main[key] for key in ("experiment", "model", "part")}
     if focus and results.count("class_scores", label=focus, recall=0, **where):
-        sentences.append(f"As a plain answer it finds no “{focus}” record, so use it only to rank.")
+        sentences.append(f"Asked for a single answer, it finds no “{focus}” record.")
     return sentences

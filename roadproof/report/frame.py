@@ -67,7 +67,7 @@ def _templates() -> jinja2.Environment:
         "percent": words.percent,
         "png": lambda content: f"data:image/png;base64,{base64.b64encode(content).decode()}",
         "points": lambda rows, *keys: [[templates.getitem(row, k) for k in keys] for row in rows],
-        "tick": lambda share: f"{share * 100:g}%",
+        "tick": lambda share: f"{share * 100:zg}%".replace("-", "−"),
     }
     templates.globals |= {
         "LOWER_IS_BETTER": LOWER_IS_BETTER,

@@ -7,12 +7,13 @@ _MOST_LISTED = 6
 
 def percent(share: float) -> str:
     """To one decimal, or two where one would show a small share as nothing."""
-    return (f"{share:.2%}" if 0 < abs(share) < 0.001 else f"{share + 0.0:.1%}").replace("-", "−")
+    digits = 2 if 0.00005 <= abs(share) < 0.0005 else 1
+    return f"{share:z.{digits}%}".replace("-", "−")
 
 
-def counted(number: int, noun: str) -> str:
+def counted(number: int, noun: str, plural: str | None = None) -> str:
     """Such as `1 opening` or `2,500 records`."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def listed(names: Iterable[str]) -> str:
