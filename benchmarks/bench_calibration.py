@@ -13,7 +13,7 @@ from roadproof.models.final import finalise
 from roadproof.models.search import search_family
 from roadproof.simulate.us_accidents import write_us_accidents
 
-REPORTS, TEST_ROWS, TRIALS = 3_700_000, 500_000, 3
+REPORTS, TEST_ROWS, TRIALS = 3_750_000, 500_000, 3
 TASK = Task(
     "us-accidents",
     "*.csv",
@@ -25,8 +25,17 @@ TASK = Task(
 
 
 def run() -> Iterator[Comparison | str]:
+    for drift, world in (
+        (0, "stable places"),
+        (1, "new hot spots each month, which no column shows"),
+    ):
+        yield f"With a shared day effect and {world}:"
+        yield from measure(drift)
+
+
+def measure(drift: float) -> Iterator[Comparison | str]:
     with tempfile.TemporaryDirectory() as folder:
-        write_us_accidents(Path(folder), REPORTS)
+        write_us_accidents(Path(folder), REPORTS, drift=drift)
         examples, modelling = examples_of(TASK, Path(folder))
     assert examples.time is not None
     later = examples.time >= np.datetime64("2022-10-01")

@@ -34,8 +34,9 @@ class Encoder:
         known = values[~np.isnan(values)]
         if codes or not len(known):
             return cls(codes, [], [], False, False)
+        # The extremes are knots, so that a flag which is seldom set is not flattened.
+        knots, tie = np.unique(np.quantile(known, np.linspace(0, 1, _KNOTS)), return_inverse=True)
         levels = (np.arange(_KNOTS) + 0.5) / _KNOTS
-        knots, tie = np.unique(np.quantile(known, levels), return_inverse=True)
         scores = np.bincount(tie, ndtri(levels)) / np.bincount(tie)
         return cls(
             [], knots.tolist(), scores.tolist(), len(known) < len(values), one.kind == "hour"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
+import numpy as np
 import xgboost as xgb
 
 from roadproof.models.family import Family, Parameters, Range, Watch, both_classes, split_rounds
@@ -16,7 +17,7 @@ class Trees:
     booster: xgb.Booster
 
     def predict(self, x: Matrix) -> Matrix:
-        return both_classes(self.booster.inplace_predict(x))
+        return both_classes(self.booster.inplace_predict(_single(x)))
 
     def to_files(self) -> dict[str, bytes]:
         return {"estimator.json": bytes(self.booster.save_raw("json"))}
@@ -37,7 +38,7 @@ class XGBoost(Family):
     def _bin(self, design: Design, **options: Any) -> xgb.QuantileDMatrix:
         kinds = ["c" if one.kind == "category" else "q" for one in design.inputs]
         return xgb.QuantileDMatrix(
-            design.x, design.y, feature_types=kinds, enable_categorical=True, **options
+            _single(design.x), design.y, feature_types=kinds, enable_categorical=True, **options
         )
 
     @cached_property
@@ -67,6 +68,11 @@ class XGBoost(Family):
     @classmethod
     def load(cls, files: Mapping[str, bytes]) -> Trees:
         return Trees(xgb.Booster(model_file=bytearray(files["estimator.json"])))
+
+
+def _single(x: Matrix) -> Matrix:
+    """XGBoost refuses numbers that overflow single precision."""
+    return np.clip(x, -3e38, 3e38)
 
 
 FAMILY = XGBoost

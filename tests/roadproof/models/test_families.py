@@ -37,10 +37,11 @@ def test_each_family_learns_and_survives_its_files(crashes, family, classes):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_each_family_copes_with_tiny_data_a_lone_record_and_a_blank_feature(crashes, family):
+def test_each_family_copes_with_tiny_data_a_lone_record_and_useless_features(crashes, family):
     examples = crashes(30, 3)
     y = np.where(np.arange(30) == 0, 1, 2 * (examples.y > 0))
     fields = examples.fields.append_column("blank", pa.nulls(30, pa.float64()))
+    fields = fields.append_column("absurd", pa.array([1e300, -1e300, float("inf")] * 10))
     final = shipped(replace(examples, y=y, fields=fields), family)
     assert any("'serious' has 1 of 30" in warning for warning in final.warnings)
     np.testing.assert_allclose(final.model.predict(fields).proba.sum(axis=1), 1)
@@ -79,6 +80,13 @@ def test_the_stored_forest_votes_as_scikit_learn_does(crashes):
         RandomForestClassifier(random_state=0).fit(family.x, design.y).predict_proba(family.x)
     )
     np.testing.assert_allclose(family.fit({}, 0).predict(design.x), expected, atol=3e-4)
+
+
+def test_a_flag_that_is_seldom_set_survives_dense_encoding(crashes):
+    examples = replace(crashes(), fields=pa.table({"ice": np.arange(1200) < 2}))
+    _, design = fit_features(examples, [], 0)
+    encoded = family_named("logistic")(design).x[:, 0]
+    assert encoded[0] > 2 > 0.1 > abs(encoded[2])
 
 
 def test_a_watch_stops_a_stalled_fit_and_one_that_cannot_catch_its_rival():

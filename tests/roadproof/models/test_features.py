@@ -17,6 +17,7 @@ def test_keys_join_lower_case_categories_and_floored_numbers():
     fields = pa.table({"road": ["Bé", None, "BÉ"], "km": [-0.5, 25.0, float("inf")]})
     keys = keys_of(fields, ["road", "km"], [None, 10])
     assert [keys.distinct[at] for at in keys.index] == ["bé\x1f-1", "\x1f2", "bé\x1f"]
+    assert keys_of(fields, ["km"], [1]).distinct == ["", "-1", "25"]
 
 
 @given(
