@@ -1,0 +1,1 @@
+"""Collision diagrams and the crash listing: `layout` places crashes, and `page` writes them."""
