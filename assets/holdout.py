@@ -6,7 +6,6 @@ from functools import partial
 
 import pyarrow as pa
 
-from assets.models import family_modules
 from assets.records import placed_rows
 from roadproof import digests
 from roadproof.evaluation.contract import Contract, FrozenModel
@@ -16,9 +15,9 @@ from roadproof.records.population import Population, to_examples
 from roadproof.sql import identifier
 from roadproof.study.schema import Study, Target
 from roadproof.tables import with_constants
-from warehouse import code, openings
+from warehouse import campaign, code, openings
 from warehouse.openings import Refused, Request
-from warehouse.steps import Step
+from warehouse.steps import Loader, Step
 from warehouse.work import Work
 
 HOLDOUT = "holdout_scores"
@@ -29,34 +28,40 @@ def contract_step(study: Study, split: Step, models: Mapping[str, Step]) -> Step
     terms = {
         name: {
             "population": digests.of_data([study.target, Population.of(study, name)]),
-            "selection_rule": digests.of_data(experiment.model_dump(exclude={"description"})),
+            "selection_rule": digests.of_data(experiment.terms()),
         }
         for name, experiment in study.experiments.items()
     }
     parents = {"split": split}
     for name, model in models.items():
         parents |= {f"{name}/model": model, f"{name}/examples": model.parents["examples"]}
+    modules = ("roadproof.evaluation.holdout", *(m for one in models.values() for m in one.modules))
     return Step(
         "contract",
         "model",
         "One row per term that opening the holdout would freeze: the split, the training records, "
         "each model's files, the code, the seed and the primary metric.",
-        partial(_contract, terms=terms, seed=study.seed),
+        partial(_contract, terms=terms, seed=study.seed, modules=modules),
         parents,
-        watches=lambda _: _scoring_code(),
+        modules=modules,
     )
 
 
 def holdout_step(study: Study, records: Step, contract: Step) -> Step:
     """The vault adds the person's `request` to its settings. Without one it cannot run."""
     populations = {name: Population.of(study, name) for name in study.experiments}
+    loaders = {role.removesuffix("/model"): one.load for role, one in models_of(contract).items()}
     return Step(
         HOLDOUT,
         "holdout",
         "Scores of the frozen models on the sealed records. It is skipped unless a person launches "
         "it with `resources: {vault: {config: {open_holdout: <study>}}}`.",
         partial(
-            _holdout, derivation=Derivation.of(study), target=study.target, populations=populations
+            _holdout,
+            derivation=Derivation.of(study),
+            target=study.target,
+            populations=populations,
+            loaders=loaders,
         ),
         {**records.parents, "records": records, "contract": contract, **models_of(contract)},
         access="reads_sealed",
@@ -73,21 +78,21 @@ def load_contract(work: Work) -> Contract:
     return Contract.model_validate_json(work.files("contract")["contract.json"])
 
 
-def _scoring_code() -> str:
-    return code.digest(code.closure(["roadproof.evaluation.holdout", *family_modules(["prior"])]))
-
-
-def _contract(work: Work, terms: dict[str, dict[str, str]], seed: int) -> None:
+def _contract(
+    work: Work, terms: dict[str, dict[str, str]], seed: int, modules: tuple[str, ...]
+) -> None:
     models = {}
     for name, own in terms.items():
         model, examples = identifier(f"{name}/model"), identifier(f"{name}/examples")
-        [(family, metric)] = work.con.execute(
-            f"SELECT family, primary_metric FROM {model}.models"
+        [(family, metric, score)] = work.con.execute(
+            f"""SELECT family, metric, value FROM {model}.models JOIN {model}.scores
+            ON metric = primary_metric AND (model, part) = ('selected', 'validation')"""
         ).fetchall()
         classes = work.rows(Class, f"{examples}.kept.classes")
         models[name] = FrozenModel(
             family=family,
             primary_metric=metric,
+            validation_score=score,
             classes=[one.label for one in classes],
             focus=focus_of(classes),
             training_rows=digests.of_rows(work.con, f"FROM {examples}.kept.examples"),
@@ -96,7 +101,11 @@ def _contract(work: Work, terms: dict[str, dict[str, str]], seed: int) -> None:
         )
     [(split,)] = work.con.execute("FROM split.kept.digest").fetchall()
     contract = Contract(
-        study=work.ledger.study, seed=seed, split=split, code=_scoring_code(), models=models
+        study=work.ledger.study,
+        seed=seed,
+        split=split,
+        code=code.digest(code.closure(modules)),
+        models=models,
     )
     work.keep_files({"contract.json": contract.model_dump_json().encode()})
     rows = [(None, term, str(getattr(contract, term))) for term in ("seed", "split", "code")]
@@ -115,6 +124,7 @@ def _holdout(
     derivation: Derivation,
     target: Target,
     populations: dict[str, Population],
+    loaders: dict[str, Loader],
     request: Request,
 ) -> None:
     from roadproof.evaluation.validation import plots_of
@@ -122,7 +132,7 @@ def _holdout(
     if request.release:
         opening = openings.release(work.ledger, request)
     else:
-        opening = _open(work, derivation, target, populations, request)
+        opening = _open(work, derivation, target, populations, loaders, request)
     scores = []
     for name, model in opening.contract.models.items():
         if tables := opening.tables(work.ledger, name):
@@ -138,10 +148,10 @@ def _open(
     derivation: Derivation,
     target: Target,
     populations: dict[str, Population],
+    loaders: dict[str, Loader],
     request: Request,
 ) -> openings.Opening:
     from roadproof.evaluation.holdout import judge_holdout
-    from roadproof.models.model import Model
 
     con, classes = work.con, work.rows(Class, "records.classes")
     filters = {f"experiments.{name}.filter": one.filter for name, one in populations.items()}
@@ -155,18 +165,17 @@ def _open(
     contract = load_contract(work).model_copy(update={"sealed_rows": digests.of_data(hashes)})
     files = {name: work.files(f"{name}/model") for name in populations}
     frozen = {f"{name}/{file}": data for name in files for file, data in files[name].items()}
-    with work.ledger.locked():  # of two runs at once, the second finds the first's result
-        opening = openings.begin(work.ledger, contract, frozen, request)
-        if opening.scored:
-            work.progress(f"Opening {opening.number} has this contract: showing its stored result")
-            return opening
-        results = {}
-        for name, table in held.items():
-            if len(table):
-                work.progress(f"Opening {opening.number}: scoring {name}")
-                model, examples = Model.from_files(files[name]), to_examples(table, classes)
-                tables, results[f"{name}/predictions"] = judge_holdout(
-                    model, examples, contract.seed
-                )
-                results |= {f"{name}/aggregates/{k}": v for k, v in tables.items()}
-        return openings.finish(work.ledger, opening, results)
+    with work.ledger.locked():
+        opening = openings.begin(work.ledger, contract, frozen, request, campaign.refuse_if_stopped)
+    if opening.scored:
+        work.progress(f"Opening {opening.number} has this contract: showing its stored result")
+        return opening
+    results = {}
+    for name, table in held.items():
+        if len(table):
+            work.progress(f"Opening {opening.number}: scoring {name}")
+            model = loaders[name](files[name], work.ledger.home, work.progress)
+            examples = to_examples(table, classes)
+            tables, results[f"{name}/predictions"] = judge_holdout(model, examples, contract.seed)
+            results |= {f"{name}/aggregates/{k}": v for k, v in tables.items()}
+    return openings.finish(work.ledger, opening, results)

@@ -13,6 +13,7 @@ from warehouse.steps import Step
 from warehouse.work import Work
 
 if TYPE_CHECKING:
+    from roadproof.models.model import Model
     from roadproof.models.search import Search
 
 _KINDS = {"xgboost": "xgboost", "catboost": "catboost", "lightgbm": "lightgbm"}
@@ -53,7 +54,8 @@ def model_step(study: TableStudy, name: str, examples: Step, searches: Mapping[s
         "per score, beside the other families and the trivial baselines.",
         partial(_model, experiment=name, modelling=study.experiments[name].models, seed=study.seed),
         {"examples": examples, **searches},
-        modules=family_modules(searches),
+        modules=("roadproof.models.model", *family_modules(searches)),
+        load=partial(_load),
         claims={"scarce_class": "every_class_can_be_learnt", "no_skill": "beats_the_baseline"},
         kinds=("python",),
     )
@@ -90,6 +92,12 @@ def load_search(work: Work, family: str) -> "Search":
     seconds = f"SELECT encode(to_json(list(seconds ORDER BY number))) FROM {family}.trials"
     [(timings,)] = work.con.execute(seconds).fetchall()
     return Search.from_files(work.files(family) | {"seconds.json": timings})
+
+
+def _load(files: Mapping[str, bytes], *_: object) -> "Model":
+    from roadproof.models.model import Model
+
+    return Model.from_files(files)
 
 
 def _search(work: Work, experiment: str, family: str, settings: SearchSettings, seed: int) -> None:

@@ -55,7 +55,7 @@ def results_of(work: Work, planned: list[str]) -> "Results":
 
     pages: dict[str, bytes] = {}
     for parent in work.parents:
-        pages |= work.files(parent) if parent.rpartition("/")[2] == "pages" else {}
+        pages |= work.files(parent) if parent.rpartition("/")[2] in ("pages", "diagrams") else {}
 
     def table(name: str) -> pa.Table | None:
         return work.gathered(name) if work.union(name) else None

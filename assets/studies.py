@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from assets.narratives import narrative_steps
 from assets.table import table_steps
 from roadproof.errors import RoadproofError
 from roadproof.study.loading import load_study
@@ -12,7 +13,10 @@ from roadproof.study.schema import NAME_PATTERN, Study
 from warehouse.home import Home
 from warehouse.steps import Step
 
-KINDS: dict[str, Callable[[Any], list[Step]]] = {"table": table_steps}
+KINDS: dict[str, Callable[[Any], list[Step]]] = {
+    "table": table_steps,
+    "narratives": narrative_steps,
+}
 
 
 @dataclass(frozen=True)

@@ -69,8 +69,11 @@ def demo(home: Home) -> None:
     metavar="PATH...",
     help="Files, folders, patterns or URLs.",
 )
-@click.option("--preset", help="saaq, us-accidents, prf or stats19.")
+@click.option("--preset", help="saaq, us-accidents, prf, stats19 or ciss.")
 @click.option("--target", metavar="COLUMN", help="The outcome, for a table that no preset knows.")
+@click.option(
+    "--text", metavar="COLUMN", help="The narrative, for a study that reads crash narratives."
+)
 @click.option("--members", metavar="PATTERN", help="Which members of an archive to read.")
 @click.option("--sheet", help="Which sheet of a workbook to read.")
 def new(
@@ -80,17 +83,21 @@ def new(
     more: tuple[str, ...],
     preset: str | None,
     target: str | None,
+    text: str | None,
     **reading: str | None,
 ) -> None:
     """Draft studies/NAME.yaml from your files."""
-    if (preset is None) == (target is None):
-        raise click.UsageError("Give either --preset or --target.")
+    if bool(preset) == bool(target or text):
+        raise click.UsageError("Give either --preset or --target, --text, or both of those.")
     from orchestration.commands.new import new
-    from roadproof.drafting.table import from_preset, from_target
+    from roadproof.drafting import narratives, presets, table
 
-    drafter = (
-        partial(from_preset, preset=preset) if preset else partial(from_target, target=target or "")
-    )
+    if preset:
+        drafter = partial(presets.from_preset, preset=preset)
+    elif text:
+        drafter = partial(narratives.from_text, text=text, target=target)
+    else:
+        drafter = partial(table.from_target, target=str(target))
     new(home, name, [*paths, *more], drafter, **reading)
 
 

@@ -1,6 +1,8 @@
 # Dagster's settings for this home. Roadproof writes this file once; your edits are kept.
 telemetry:
   enabled: false
+nux:
+  enabled: false
 
 # A build uses every core, so runs take turns.
 concurrency:

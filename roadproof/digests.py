@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from functools import partial
 
 from pydantic_core import to_jsonable_python
 
@@ -14,8 +15,14 @@ def of_bytes(content: bytes) -> str:
 
 
 def of_data(data: object) -> str:
-    """The hash of anything that Pydantic can write as JSON. The order of keys counts."""
-    return of_bytes(json.dumps(to_jsonable_python(data)).encode())
+    """The hash of anything that Pydantic can write as JSON, or a `partial` of it. The order of keys counts."""
+    return of_bytes(json.dumps(to_jsonable_python(data, fallback=_call)).encode())
+
+
+def _call(value: object) -> object:
+    if not isinstance(value, partial):
+        raise TypeError(f"a {type(value).__name__} cannot be hashed")
+    return [value.func.__module__, value.func.__name__, value.keywords]
 
 
 def of_rows(con: Connection, query: str) -> str:

@@ -46,6 +46,16 @@ def digest(modules: Iterable[str]) -> str:
     return digests.of_data({module: _version(module) for module in sorted(modules)})
 
 
+def resources_of(module: Path) -> list[Path]:
+    """The queries, templates and other data that count as part of a module: each file, or folder
+    of files, that lies beside it and whose name ends a string in its source."""
+    source, found = module.read_bytes(), []
+    for entry in sorted(module.parent.iterdir()):
+        if f'{entry.name}"'.encode() in source and not (entry / "__init__.py").exists():
+            found += [file for file in (entry, *sorted(entry.rglob("*"))) if file.is_file()]
+    return found
+
+
 def _path(module: str) -> Path | None:
     if module.partition(".")[0] not in PACKAGES:
         return None
@@ -83,9 +93,7 @@ def _version(module: str) -> str:
     path = _path(module)
     if path is None:
         return _library_version(module)
-    source = path.read_bytes()
-    queries = [sql for sql in sorted(path.parent.glob("*.sql")) if sql.name.encode() in source]
-    return digests.of_bytes(b"".join([source, *(sql.read_bytes() for sql in queries)]))
+    return digests.of_bytes(b"".join(file.read_bytes() for file in [path, *resources_of(path)]))
 
 
 def _library_version(library: str) -> str:

@@ -1,6 +1,6 @@
 """Opening and releasing a holdout, as the ledger records them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -93,16 +93,21 @@ def opening_of(ledger: Ledger, experiment: str, model: FrozenModel) -> Opening |
 
 
 def begin(
-    ledger: Ledger, contract: Contract, models: Mapping[str, bytes], request: Request
+    ledger: Ledger,
+    contract: Contract,
+    models: Mapping[str, bytes],
+    request: Request,
+    guard: Callable[[Ledger], None],
 ) -> Opening:
     """The opening under this contract: an earlier one, or a new one entered before any score.
 
-    The caller holds the ledger's lock until it has called `finish`.
+    `guard` may refuse a new one. The caller holds the ledger's lock.
     """
     earlier = openings(ledger)
     for opening in earlier:
         if opening.contract == contract:
             return opening
+    guard(ledger)
     number = len(earlier) + 1
     if earlier and (request.opening != number or not (request.reason or "").strip()):
         changed = ", ".join(contract.differences(earlier[-1].contract))
@@ -127,7 +132,11 @@ def begin(
 def finish(ledger: Ledger, opening: Opening, tables: Mapping[str, pa.Table]) -> Opening:
     """Store the opening's results: `<experiment>/aggregates/*` and `<experiment>/predictions`."""
     files = {name: to_parquet(table) for name, table in tables.items()}
-    return replace(opening, scored=ledger.append("scored", {"opening": opening.number}, files))
+    with ledger.locked():
+        scored = openings(ledger)[opening.number - 1].scored
+        return replace(
+            opening, scored=scored or ledger.append("scored", {"opening": opening.number}, files)
+        )
 
 
 def release(ledger: Ledger, request: Request) -> Opening:

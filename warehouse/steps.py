@@ -4,18 +4,25 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from roadproof import digests
 from roadproof.errors import RoadproofError
 from roadproof.findings import Finding
 from warehouse import code
+from warehouse.home import Home
 from warehouse.ledger import Ledger
+
+if TYPE_CHECKING:
+    from roadproof.evaluation.predictor import Predictor
 
 Stage = Literal["records", "audits", "bounds", "model", "exports", "holdout", "publishing"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
 Access = Literal["open", "reads_sealed", "sealed"]
+
+
+Loader = Callable[[Mapping[str, bytes], Home, Callable[[str], None]], "Predictor"]
 
 
 class Blocked(RoadproofError):
@@ -49,6 +56,8 @@ class Step:
     """Whether it runs on whichever of its parents are up to date, rather than needing them all."""
     modules: tuple[str, ...] = ()
     """Modules that it imports by name at run time."""
+    load: Loader | None = None
+    """For a model: makes it from its files, given the home and where to report progress."""
     deliver: Callable[[Path, Path], None] | None = None
     """Copies the stored result into the study's results folder, on every build."""
     claims: Mapping[str, str] = field(default_factory=dict)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from orchestration.commands.build import build
 from orchestration.commands.terminal import console, plain
+from roadproof.simulate.claims import write_claims
 from roadproof.simulate.saaq import write_saaq
 from roadproof.simulate.us_accidents import write_us_accidents
 from warehouse import atomic
@@ -16,6 +17,7 @@ from warehouse.home import Home
 SIMULATORS: dict[str, Callable[[Path], object]] = {
     "simulated-saaq": partial(write_saaq, rows=20_000),
     "simulated-us-accidents": partial(write_us_accidents, rows=60_000),
+    "simulated-claims": partial(write_claims, rows=600),
 }
 
 

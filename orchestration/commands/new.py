@@ -1,15 +1,14 @@
 """`roadproof new`: draft a study file."""
 
 import json
-import os
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from assets.studies import check_name
 from orchestration.commands.terminal import console, plain
+from roadproof.drafting.bench import Bench, portable
 from roadproof.drafting.draft import SCHEMA_FILE, Draft
-from roadproof.drafting.table import Bench
 from roadproof.errors import RoadproofError
 from roadproof.extracts.locate import is_url, locate
 from roadproof.records.parts import Rule
@@ -33,7 +32,8 @@ def new(
     check_name(home, name)
     if name in home.study_files():
         raise RoadproofError(f"{home.study_file(name)} exists. Edit it, or choose another name.")
-    source = Source.model_validate({"files": [_portable(home, path) for path in paths], **reading})
+    entries = [path if is_url(path) else portable(home.root, Path(path)) for path in paths]
+    source = Source.model_validate({"files": entries, **reading})
     out, notes = console(), console(stderr=True)
     vault = home.vault(name)
     files = locate(source, home.root, vault / "downloads")
@@ -53,7 +53,7 @@ def new(
         def progress(message: str) -> None:
             notes.print(plain(message, "dim"))
 
-        draft = drafter(Bench(con, source, files, Path(scratch), progress, withhold))
+        draft = drafter(Bench(con, home.root, source, files, Path(scratch), progress, withhold))
     draft.study()
     path = home.studies / f"{name}.yaml"
     atomic.write(home.studies / SCHEMA_FILE, json.dumps(json_schema(), indent=1).encode())
@@ -62,12 +62,3 @@ def new(
     for point in draft.to_confirm:
         out.print(plain(f"- {point}"))
     out.print(plain(f"Then run: roadproof build {name}", "bold"))
-
-
-def _portable(home: Home, entry: str) -> str:
-    """A path typed in the shell, relative to the home if it is inside, so that the home can move."""
-    if is_url(entry):
-        return entry
-    path = Path(os.path.expanduser(entry)).absolute()  # noqa: PTH111 - Path's raises on "~x.csv"
-    path = path.parent.resolve() / path.name
-    return (path.relative_to(home.root) if path.is_relative_to(home.root) else path).as_posix()

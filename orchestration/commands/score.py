@@ -10,6 +10,7 @@ from assets.studies import Plan, plan
 from orchestration.commands.terminal import console, plain
 from roadproof.errors import RoadproofError
 from roadproof.evaluation.scoring import predictions
+from roadproof.explain.reasons import reasons_in_words
 from roadproof.extracts.load import check_rejects, load
 from roadproof.extracts.locate import locate
 from roadproof.models.model import Model
@@ -35,12 +36,14 @@ def score(home: Home, name: str, file: Path, out: Path | None, experiment: str |
         raise RoadproofError(f"{name} has these experiments: {', '.join(one.study.experiments)}.")
     if out and out.exists() and out.samefile(file):
         raise RoadproofError(f"--out would overwrite {file}. Name another file.")
-    store, step = Store(home, name), one.step(f"{experiment}/model")
-    if store.outdated(step):
+    store = Store(home, name)
+    step = [s for s in one.steps if s.load and s.name.startswith(f"{experiment}/")][-1]
+    if not step.load or store.outdated(step):
         raise RoadproofError(
             f"{step.name} is missing or out of date. Run `roadproof build {name}`."
         )
-    model = Model.from_files(store.files(step))
+    notes = console(stderr=True)
+    model = step.load(store.files(step), home, lambda message: notes.print(plain(message, "dim")))
     rows, remarks = _unsealed_rows(home, one, Population.of(one.study, experiment), file)
     scored = predictions(model, rows["record_id"], rows)
     # The model says nothing reliable about a record unlike those that it was trained on.
@@ -51,6 +54,10 @@ def score(home: Home, name: str, file: Path, out: Path | None, experiment: str |
         remarks.append(
             f"{count:,} are outside the experiment's population, and are flagged for review."
         )
+    if isinstance(model, Model):
+        scored = scored.append_column(
+            "reasons", _reasons(store, one, experiment, model, rows, remarks)
+        )
     if out:
         with (
             atomic.replacing(out) as partial,
@@ -59,8 +66,25 @@ def score(home: Home, name: str, file: Path, out: Path | None, experiment: str |
             write_table(stream, scored)
     else:
         write_table(sys.stdout, scored)
-    told = f"Scored {len(scored):,} records with the current {model.family} model of {experiment}."
-    console(stderr=True).print(plain("\n".join([told, *remarks])))
+    told = f"Scored {len(scored):,} records with the current model of {experiment}."
+    notes.print(plain("\n".join([told, *remarks])))
+
+
+def _reasons(
+    store: Store, one: Plan, experiment: str, model: Model, rows: pa.Table, remarks: list[str]
+) -> pa.Array:
+    """Blank where no LightGBM model is at hand. `remarks` is told whose reasons they are."""
+    if model.family != "lightgbm":
+        step = next((s for s in one.steps if s.name == f"{experiment}/browser_model"), None)
+        if not step or store.outdated(step):
+            remarks.append("Reasons need a whole build, with lightgbm among the families.")
+            return pa.nulls(len(rows), pa.string())
+        model = Model.from_files(store.files(step))
+        remarks.append(
+            "The reasons are the best LightGBM's. The report says how its score differs."
+        )
+    remarks.append(f"Reasons are in uncalibrated log-odds of {model.classes[model.focus]}.")
+    return reasons_in_words(model, rows, one.study.columns)
 
 
 def _unsealed_rows(

@@ -4,7 +4,7 @@ import os
 import signal
 import socket
 import subprocess
-import sys
+import sysconfig
 import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -24,7 +24,7 @@ from warehouse.home import VARIABLE, Home
 
 HOST = "127.0.0.1"
 _LOCATION = "roadproof"
-_GRACE_SECONDS = 8
+_GRACE_SECONDS = 5
 _QUIET = "--no-access-log"
 _RELOAD = f'mutation {{ reloadRepositoryLocation(repositoryLocationName: "{_LOCATION}") {{ __typename }} }}'
 
@@ -61,14 +61,15 @@ def _run(home: Home, port: int, services: "_Services") -> None:
     )
     if not services.wait_for(grpc):
         return
-    services.start("daemon", "dagster.daemon", "run", "-w", workspace)
-    services.start("web server", "dagster_webserver", "-h", HOST, "-p", port, "-w", workspace)
+    services.start("daemon", "dagster-daemon", "run", "-w", workspace)
+    services.start("web server", "dagster-webserver", "-h", HOST, "-p", port, "-w", workspace)
     app = ["--factory", "orchestration.web.app:application", "--app-dir", str(code.ROOT)]
     services.start("report server", "uvicorn", *app, "--host", HOST, "--port", port + 1, _QUIET)
     if not (services.wait_for(port) and services.wait_for(port + 1)):
         return
     url = f"http://{HOST}:{port}"
     out.print(plain(f"The reports are at {services.reports}", "bold"))
+    out.print(plain(f"Review queues: {services.reports}/review/", "bold"))
     out.print(plain(f"Roadproof is at {url}. Ctrl-C stops it.", "bold"))
     while services.running(1):
         if (edits := _edits(home)) != loaded:
@@ -92,10 +93,10 @@ class _Services:
             "DAGSTER_DISABLE_TELEMETRY": "1",
         }
 
-    def start(self, name: str, module: str, *arguments: str | int | Path) -> None:
+    def start(self, name: str, program: str, *arguments: str | int | Path) -> None:
         with self.log.open("ab") as log:
             self._processes[name] = subprocess.Popen(
-                [sys.executable, "-m", module, *map(str, arguments)],
+                [Path(sysconfig.get_path("scripts")) / program, *map(str, arguments)],
                 env=self._environment,
                 cwd=self.log.parent,
                 stdin=subprocess.DEVNULL,

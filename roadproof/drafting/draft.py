@@ -19,6 +19,7 @@ class Draft:
     """`keys` is the file's content. A remark is shown as a comment above its key."""
 
     keys: dict[str, Any]
+    kind: str = "table"
     remarks: dict[tuple[str, ...], list[str]] = field(default_factory=dict)
     to_confirm: list[str] = field(default_factory=list)
 
@@ -34,7 +35,7 @@ class Draft:
 
     def text(self) -> str:
         """The file."""
-        order = list(SCHEMAS[self.keys.get("kind", "table")].model_fields)
+        order = list(SCHEMAS[self.kind].model_fields)
         lines = [f"# yaml-language-server: $schema={SCHEMA_FILE}"]
         for name in sorted(self.keys, key=order.index):
             lines += ["", *self._lines({name: self.keys[name]}, ())]

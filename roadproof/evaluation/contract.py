@@ -11,6 +11,8 @@ class FrozenModel(BaseModel, frozen=True):
 
     family: str
     primary_metric: Metric
+    validation_score: float
+    """The primary metric on the development records."""
     classes: list[str]
     focus: str
     population: str

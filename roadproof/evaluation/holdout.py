@@ -4,11 +4,11 @@ import pyarrow as pa
 
 from roadproof.evaluation.judging import Entrant, Judged, anonymous_groups, judge
 from roadproof.examples import Examples
-from roadproof.models.model import Model
+from roadproof.evaluation.predictor import Predictor
 
 
 def judge_holdout(
-    model: Model, examples: Examples, seed: int
+    model: Predictor, examples: Examples, seed: int
 ) -> tuple[dict[str, pa.Table], pa.Table]:
     """The aggregate tables, and each record's prediction."""
     groups = anonymous_groups(examples.cluster, examples.record_id)
@@ -19,10 +19,5 @@ def judge_holdout(
         )
         for name, one in made.items()
     }
-    predictions = (
-        entrants[Entrant("selected", "holdout")]
-        .table()
-        .add_column(0, "record_id", examples.record_id)
-        .append_column("needs_review", pa.array(made["selected"].abstained))
-    )
-    return judge(entrants, seed), predictions
+    shipped = entrants[Entrant("selected", "holdout")]
+    return judge(entrants, seed), shipped.identified(examples.record_id, made["selected"].abstained)

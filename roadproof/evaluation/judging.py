@@ -49,6 +49,11 @@ class Judged:
             | {f"p_{name}": self.proba[:, at] for at, name in enumerate(self.classes)}
         )
 
+    def identified(self, record_id: pa.Array, flagged: NDArray[np.bool_]) -> pa.Table:
+        """The same, with each record's id and review flag. No export carries this."""
+        table = self.table().add_column(0, "record_id", record_id)
+        return table.append_column("needs_review", pa.array(flagged))
+
     def scores(self, seed: int) -> list[Score]:
         """Every metric with its interval. The same seed and groups give the same resamples."""
         seed = derive_seed(seed, "scores")

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from roadproof.audits.contrast import least_distance
+from roadproof.evaluation.predictor import Predictor
 from roadproof.findings import Finding
-from roadproof.models.model import Model
 
 _BINS = 10
 _MOST_VALUES = 30
@@ -29,7 +29,7 @@ class Departure:
     """The distance, less the most that sampling noise could add."""
 
 
-def predictions(model: Model, record_id: pa.ChunkedArray, fields: pa.Table) -> pa.Table:
+def predictions(model: Predictor, record_id: pa.ChunkedArray, fields: pa.Table) -> pa.Table:
     """`record_id`, `prediction`, `p_<class>` and `needs_review`."""
     made = model.predict(fields)
     return pa.table(

@@ -64,7 +64,7 @@ class Validation:
             shipped.table(),
             primary_metric(modelling, len(examples.classes)),
             examples.classes[examples.focus],
-            _skill(shipped, majority, seed),
+            skill(shipped, majority, seed),
         )
 
     def plots(self) -> dict[str, "Figure"]:
@@ -84,7 +84,8 @@ def plots_of(tables: Mapping[str, pa.Table], metric: Metric, focus: str) -> dict
     }
 
 
-def _skill(shipped: Judged, majority: Judged, seed: int) -> list[Finding]:
+def skill(shipped: Judged, majority: Judged, seed: int) -> list[Finding]:
+    """A finding, unless the model's log loss is surely below that of the class shares."""
     gap = paired_difference(
         "log_loss",
         shipped.y,

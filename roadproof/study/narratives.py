@@ -1,7 +1,7 @@
 """The keys that only a narratives study has."""
 
 from collections.abc import Iterator
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
@@ -39,6 +39,12 @@ class NarrativeExperiment(Experiment):
     """Checks to switch off, by the names in the table `rule_audit`."""
     review_share: float = Field(default=0.1, ge=0, le=1)
     """The share of cases to flag for review. The least confident fill what the checks leave."""
+
+    def terms(self) -> dict[str, Any]:
+        """A cap or a pace changes no answer, so raising one mid-opening must not void it."""
+        terms = super().terms()
+        asked = {key: terms["claude"][key] for key in ("model", "instructions", "examples")}
+        return terms | {"claude": asked if self.reader == "claude" else None}
 
 
 class NarrativeStudy(Study):

@@ -77,6 +77,10 @@ class Experiment(Section):
     filter: str | None = None
     """A row-wise SQL condition that narrows the records, after the split."""
 
+    def terms(self) -> dict[str, Any]:
+        """What a contract holds it to."""
+        return self.model_dump(mode="json", exclude={"description"})
+
 
 class Study(Section):
     """What every kind of study has."""

@@ -124,12 +124,7 @@ def test_a_flag_typed_into_the_launchpad_opens_it(service, page):
     page.keyboard.press("ControlOrMeta+A")
     page.keyboard.insert_text("resources: {vault: {config: {open_holdout: city}}}")
     page.wait_for_timeout(2000)  # the editor saves what is typed after a pause
-    run = new_run(
-        service,
-        page.get_by_role("button", name="Materialize")
-        .or_(page.get_by_role("button", name="Launch Run"))
-        .last.click,
-    )
+    run = new_run(service, page.get_by_role("button", name="Launch Run").click)
     assert service.outcome(run) == "SUCCESS"
     assert service.home.sql("SELECT DISTINCT opening FROM scores WHERE part = 'holdout'") == [(1,)]
 

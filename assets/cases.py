@@ -1,0 +1,180 @@
+"""A narratives study's cases: what goes to review, and how they stand once it has been."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from roadproof.findings import Finding
+from roadproof.narratives.calls import CONFIGURATION, understand
+from roadproof.narratives.cases import Case, Doubt, SheetCall, audit_sheet, doubts, under_own_names
+from roadproof.narratives.reading import Reading
+from roadproof.records.labels import Class, focus_of
+from roadproof.sql import identifier, literal
+from roadproof.study.narratives import NarrativeStudy
+from roadproof.tables import table_of
+from warehouse.steps import Loader, Step
+from warehouse.work import Work
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """A case as the review page reads it."""
+
+    record_id: str
+    part: str
+    text: str
+    label: str | None
+    reading: str
+    sheet: str
+
+
+def cases_step(study: NarrativeStudy, checks: Step, seal: Step) -> Step:
+    """Sealed cases join it only once `seal` carries them, after a release."""
+    columns = {"text": study.text, "day": study.date, "location": study.location}
+    columns |= {"severity": study.severity, "night": study.night}
+    return Step(
+        "cases",
+        "publishing",
+        "One row per unsealed case, with its reading and the sheet's calls. Disagreements, incidents "
+        "entered twice and flagged readings go from here to review.",
+        partial(
+            _cases,
+            experiment=next(iter(study.experiments)),
+            columns=columns,
+            sheet=study.sheet,
+            load=checks.load,
+        ),
+        {"records": seal.parents["records"], "checks": checks, "seal": seal},
+        claims={
+            "sheet_disputed": "reader_agrees_with_the_sheet",
+            "conflicting_labels": "repeats_agree_on_the_label",
+            "unknown_sheet_value": "sheet_values_are_understood",
+        },
+        kinds=("python",),
+    )
+
+
+def corrected_scores_step(
+    study: NarrativeStudy, models: Mapping[str, Step], seal: Step, decisions: Step
+) -> Step:
+    """Correcting only what a model disputes flatters it, so both figures always stand together."""
+    return Step(
+        "corrected_scores",
+        "publishing",
+        "One row per score against the labels as reviewers corrected them, to read beside `scores`.",
+        partial(_corrected, experiments=list(models), seed=study.seed),
+        {f"{name}/model": model for name, model in models.items()}
+        | {"records": seal.parents["records"], "seal": seal, "decisions": decisions},
+    )
+
+
+def load_cases(work: Work) -> list[Case]:
+    """Every row of the parent named `cases`, repeats included."""
+    rows = work.read("FROM cases.kept.rows").to_pylist()
+    return [_case(row, json.loads(row["sheet"])) for row in rows]
+
+
+def _case(row: dict[str, Any], sheet: Mapping[str, str | None]) -> Case:
+    reading = Reading.model_validate_json(row["reading"])
+    about = (
+        row[name] for name in ("record_id", "part", "text", "day", "location", "severity", "night")
+    )
+    return Case(*about, under_own_names(reading, sheet), reading, tuple(row["flags"]))
+
+
+def _cases(
+    work: Work, experiment: str, columns: dict[str, str | None], sheet: dict[str, str], load: Loader
+) -> None:
+    types = {"text": "VARCHAR", "day": "DATE", "location": "VARCHAR", "severity": "VARCHAR"}
+    chosen = [
+        f"{identifier(column) if column else 'NULL'}::{types.get(name, 'BOOLEAN')} AS {name}"
+        for name, column in columns.items()
+    ]
+    calls = ", ".join(f"{identifier(column)}::VARCHAR" for column in sheet.values())
+    rows = work.read(
+        f"""SELECT own.* EXCLUDE (source_file, source_line) REPLACE (coalesce(own.text, '') AS text),
+            reading, flags
+        FROM (SELECT record_id, part, label, {", ".join(chosen)}, [{calls}]::VARCHAR[] AS written,
+                source_file, source_line
+            FROM ({" UNION ALL BY NAME ".join(work.union("records"))}) WHERE part <> 'excluded') AS own
+        LEFT JOIN checks.kept.checked AS read ON read.record_id = own.record_id
+            AND read.text = coalesce(own.text, '') AND read.label IS NOT DISTINCT FROM own.label
+        ORDER BY source_file, source_line"""
+    ).to_pylist()
+    if released := [row for row in rows if row["reading"] is None]:
+        model: Any = load(work.files("checks"), work.ledger.home, work.progress)
+        for row, one in zip(released, model.read([row["text"] for row in released]), strict=True):
+            row |= {
+                "reading": one.reading.model_dump_json(),
+                "flags": one.reasons * one.needs_review,
+            }
+
+    cases, unknown = [], defaultdict(set)
+    for row in rows:
+        made = {CONFIGURATION: row.pop("label")}
+        for call, written in zip(sheet, row.pop("written"), strict=True):
+            made[call] = written and understand(call, written)
+            if written and not made[call]:
+                unknown[sheet[call]].add(written)
+        cases.append(_case(row, made))
+        row["sheet"] = json.dumps(cases[-1].sheet)
+
+    latest = {
+        case.record_id: _Stored(
+            case.record_id, case.part, case.text, case.label, row["reading"], row["sheet"]
+        )
+        for case, row in zip(cases, rows, strict=True)
+    }
+    work.write("cases", table_of(_Stored, latest.values()))
+    work.write("kept.rows", pa.Table.from_pylist(rows))
+    work.write("doubts", table_of(Doubt, doubts(cases)), experiment=experiment)
+    audit, findings = audit_sheet(cases, [CONFIGURATION, *sheet])
+    work.write("sheet_audit", table_of(SheetCall, audit))
+    findings += [
+        Finding(
+            "unknown_sheet_value",
+            "warning",
+            column,
+            f"{column} has values that name no call, which count as blank: "
+            f"{', '.join(map(repr, sorted(values)[:8]))}.",
+            "Say what each stands for under the column's `spellings`, or list it under `missing`.",
+        )
+        for column, values in unknown.items()
+    ]
+    work.report(findings)
+
+
+def _corrected(work: Work, experiments: list[str], seed: int) -> None:
+    from roadproof.evaluation.judging import Judged
+    from roadproof.metrics.scores import Score
+    from roadproof.tables import with_constants
+
+    classes = work.rows(Class, "records.classes")
+    names = [one.label for one in classes]
+    query = (
+        f"SELECT record_id, value FROM decisions.decisions WHERE call = {literal(CONFIGURATION)}"
+    )
+    decided = dict(work.con.execute(query).fetchall())
+    tables = []
+    for name in experiments:
+        parts = {"validation": work.read(f"FROM {identifier(f'{name}/model')}.kept.predictions")}
+        opening = {"validation": pa.scalar(None, pa.int64())}
+        if "holdout_predictions" in work.published("seal"):
+            last = f"""FROM seal.holdout_predictions WHERE experiment = {literal(name)}
+                QUALIFY opening = max(opening) OVER () ORDER BY record_id"""
+            if len(held := work.read(last)):
+                parts["holdout"], opening["holdout"] = held, held["opening"][0]
+        for part, made in parts.items():
+            judged = Judged.from_table(made, names, focus_of(classes))
+            y = judged.y.copy()
+            for at, record in enumerate(made["record_id"].to_pylist()):
+                y[at] = names.index(decided[record]) if decided.get(record) in names else y[at]
+            scores = table_of(Score, replace(judged, y=y).scores(seed))
+            about = {"opening": opening[part], "corrected": int((y != judged.y).sum())}
+            tables.append(with_constants(scores, experiment=name, part=part, **about))
+    work.write("corrected_scores", pa.concat_tables(tables))

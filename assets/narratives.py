@@ -1,0 +1,55 @@
+"""The steps of a narratives study, and how they connect."""
+
+from functools import partial
+
+from assets import readings, records
+from assets.bundle import bundle_step
+from assets.campaign import campaign_step, rule_step
+from assets.cases import cases_step, corrected_scores_step
+from assets.database import database_step
+from assets.diagrams import diagrams_step
+from assets.holdout import contract_step, holdout_step
+from assets.review import decisions_step, review_step
+from assets.seal import final_scores_step, seal_step
+from assets.site import keep_site, results_of, site_step
+from roadproof.study.narratives import NarrativeStudy
+from roadproof.study.splits import NoSplit
+from warehouse.steps import Step
+from warehouse.work import Work
+
+
+def narrative_steps(study: NarrativeStudy) -> list[Step]:
+    """Every step, each after its parents. A study without labels has nothing to score."""
+    raw = records.raw_step(study)
+    split = records.split_step(study, raw)
+    unsealed = records.records_step(study, raw, split)
+    decisions, rule, seal = decisions_step(), rule_step(study), seal_step(study, unsealed)
+    steps = [raw, split, unsealed, decisions, *[rule] * study.labelled]
+    checks, models = [], {}
+    for name in study.experiments:
+        read = readings.readings_step(study, name, unsealed)
+        checks.append(readings.checks_step(study, name, read))
+        steps += [read, checks[-1]]
+        if study.labelled:
+            examples = records.examples_step(study, name, unsealed)
+            models[name] = readings.model_step(study, name, examples, checks[-1], rule)
+            steps += [examples, models[name]]
+    steps.append(seal)
+    if study.labelled:
+        steps.append(contract := contract_step(study, split, models))
+        if not isinstance(study.split, NoSplit):
+            steps.append(holdout_step(study, unsealed, contract))
+        steps += [final_scores := final_scores_step(contract, seal), campaign_step(study, models)]
+        steps.append(bundle_step(study, final_scores, [step for step in steps if step.claims]))
+        steps.append(corrected_scores_step(study, models, seal, decisions))
+    cases = cases_step(study, checks[0], seal)
+    queue = review_step([cases], decisions)
+    steps += [cases, queue, diagrams_step(study, split, cases, queue, decisions)]
+    steps.append(site_step(partial(_site, study=study), steps))
+    return [*steps, database_step(steps)]
+
+
+def _site(work: Work, study: NarrativeStudy, planned: list[str]) -> None:
+    from roadproof.report.narratives import narrative_site
+
+    keep_site(work, narrative_site(study, results_of(work, planned)))

@@ -1,0 +1,91 @@
+"""The site of a narratives study."""
+
+from roadproof.evaluation.wording import figure
+from roadproof.report.answers import Answer, best_part, model_answer, part_name, seal_answer
+from roadproof.report.frame import site_files
+from roadproof.report.results import Results
+from roadproof.report.words import counted, percent
+from roadproof.study.narratives import NarrativeStudy
+
+
+def narrative_site(study: NarrativeStudy, results: Results) -> dict[str, bytes]:
+    """Every file of the site, by path."""
+    first = next(iter(study.experiments))
+    return site_files(
+        "narratives/report.html",
+        results,
+        study=study,
+        first=first,
+        drawn=_drawn_answer(results),
+        sheet=_sheet_answer(study, results),
+        reader=_reader_answer(study, results, first),
+        seal=seal_answer(results),
+    )
+
+
+def _drawn_answer(results: Results) -> Answer:
+    question, tally = "Are the diagrams complete?", results.one("diagram_tally")
+    if not tally:
+        return Answer(question, "plain", "Not drawn yet", ["The narratives have not been read."])
+    told = [
+        f"Of {counted(tally['crashes'], 'crash', 'crashes')}, {tally['drawn']:,} are drawn, "
+        f"{tally['pending']:,} wait for review, {tally['unplaceable']:,} cannot be placed and "
+        f"{tally['sealed']:,} are sealed."
+    ]
+    if not tally["drawn"]:
+        reasons = sorted(results.rows("unplaced"), key=lambda row: -row["crashes"])
+        told += [f"The commonest cause: {row['reason']}." for row in reasons[:1]]
+        told.append("This report summarises the configurations instead.")
+        return Answer(question, "caution", "There are none", told)
+    if tally["pending"] or tally["sealed"]:
+        told.append("A diagram that may lack a pending or sealed crash is marked as a draft.")
+        return Answer(question, "caution", "Not yet: they are drafts", told)
+    return Answer(question, "good", "Yes, for every crash that can be placed", told)
+
+
+def _sheet_answer(study: NarrativeStudy, results: Results) -> Answer:
+    question = "Is the label sheet sound?"
+    if not study.labelled:
+        told = ["The study has no labels, so every call is the reader's or a reviewer's."]
+        return Answer(question, "plain", "There is no sheet", told)
+    if not (audit := results.one("sheet_audit", call="configuration")):
+        return Answer(question, "plain", "Not audited yet", ["The narratives have not been read."])
+    share = percent(audit["disputed"] / max(audit["compared"], 1))
+    pending = results.count("review_queue", reason="likely_label_error", status="pending")
+    told = [
+        f"The reader disputes {audit['disputed']:,} of {counted(audit['compared'], 'label')}. A "
+        f"dispute can be either's mistake, so a person decides: {pending:,} are still to be decided."
+    ]
+    told += [one.message for one in results.findings("cases") if one.code == "conflicting_labels"]
+    if not audit["disputed"]:
+        return Answer(question, "good", "The reader disputes no label", told)
+    headline = f"{share} of labels are disputed" if pending else "Every dispute has been decided"
+    return Answer(question, "caution" if pending else "good", headline, told)
+
+
+def _reader_answer(study: NarrativeStudy, results: Results, experiment: str) -> Answer:
+    question = "How good is the reader?"
+    if not study.labelled:
+        told = [
+            "Without labels its accuracy cannot be measured. Check a sample on the review page."
+        ]
+        return Answer(question, "caution", "Not measured", told)
+    general, part = model_answer(results, experiment), best_part(results, experiment)
+    where = {"experiment": experiment, "part": part, "metric": "accuracy"}
+    score, model = (
+        results.one("scores", model="selected", **where),
+        results.one("models", experiment=experiment),
+    )
+    if not (score and model and score["valid"]):
+        return Answer(question, general.tone, general.headline, general.evidence)
+    told = [
+        f"Against the sheet as it was given, its accuracy is {figure(score)}, on "
+        f"{counted(score['rows'], 'case')}: {part_name(score, model)}."
+    ]
+    if (corrected := results.one("corrected_scores", **where)) and corrected["corrected"]:
+        told.append(
+            f"With {counted(corrected['corrected'], 'label')} corrected it is {figure(corrected)}. "
+            "That flatters it, as mostly the labels that it disputes get a second look."
+        )
+    told += [one.message for one in results.findings("campaign")]
+    return Answer(question, general.tone, f"{percent(score['value'])} agree with the sheet", told)

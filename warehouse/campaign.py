@@ -1,0 +1,92 @@
+"""A tuning campaign in the ledger: its stopping rule, its screenings, and its confirms."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from roadproof import digests
+from roadproof.errors import RoadproofError
+from warehouse.ledger import Entry, Ledger
+from warehouse.openings import Refused, openings
+from warehouse.parquet import to_parquet
+
+_FILE = "screened.parquet"
+
+
+@dataclass(frozen=True)
+class Confirm:
+    """One opening, with its first experiment's primary metric on tuning cases and on the holdout."""
+
+    opening: int
+    tuning: float
+    holdout: float
+    gap: float
+    target_met: bool
+    too_wide: bool
+    stopped: bool
+    """Whether the rule has tripped by this confirm."""
+
+
+def declare(ledger: Ledger, rule: Mapping[str, Any]) -> None:
+    """Enter the target and the stopping rule. Once an experiment is screened, they are fixed."""
+    with ledger.locked():
+        declared = ledger.entries("campaign")
+        if declared and declared[-1].facts == rule:
+            return
+        if declared and ledger.entries("screened", "opened"):
+            stored = ", ".join(f"{key}: {value}" for key, value in declared[-1].facts.items())
+            raise RoadproofError(
+                "campaign: the target and the stopping rule were written down before the first "
+                f"experiment, and cannot change after it. Put back `campaign: {{{stored}}}`."
+            )
+        ledger.append("campaign", rule)
+
+
+def screen(ledger: Ledger, experiment: str, settings: Mapping[str, Any], calls: pa.Table) -> None:
+    """Enter an experiment's calls on the tuning cases, unless its last entry says the same."""
+    facts = {"experiment": experiment, "settings": settings}
+    facts["calls"] = digests.of_data(calls.to_pydict())
+    with ledger.locked():
+        own = [e for e in ledger.entries("screened") if e.facts["experiment"] == experiment]
+        if not own or own[-1].facts != facts:
+            ledger.append("screened", facts, {_FILE: to_parquet(calls)})
+
+
+def screened_calls(ledger: Ledger, entry: Entry) -> pa.Table:
+    """What `screen` stored."""
+    return pq.read_table(ledger.file(entry, _FILE))
+
+
+def confirms(ledger: Ledger) -> list[Confirm]:
+    """Every finished opening, judged by the rule. A study without a campaign has none."""
+    found: list[Confirm] = []
+    for rule in (entry.facts for entry in ledger.entries("campaign")[-1:]):
+        run = 0
+        for opening in openings(ledger):
+            name, model = next(iter(opening.contract.models.items()))
+            if not (tables := opening.tables(ledger, name)):
+                continue
+            scores = {(row["model"], row["metric"]): row for row in tables["scores"].to_pylist()}
+            tuning, holdout = (
+                model.validation_score,
+                scores["selected", model.primary_metric]["value"],
+            )
+            gap = round(tuning - holdout, 12)  # 0.95 - 0.90 must not exceed 0.05
+            run = run + 1 if abs(gap) > rule["max_gap"] else 0
+            met, stopped = holdout >= rule["target"], run >= rule["confirms"]
+            found.append(Confirm(opening.number, tuning, holdout, gap, met, run > 0, stopped))
+    return found
+
+
+def refuse_if_stopped(ledger: Ledger) -> None:
+    """No new opening follows one that tripped the stopping rule."""
+    for last in confirms(ledger)[-1:]:
+        if last.stopped:
+            raise Refused(
+                f"The stopping rule of {ledger.study} tripped at confirm {last.opening}: tuning "
+                f"scored {last.tuning:.3f} and the holdout {last.holdout:.3f}. The campaign is over, "
+                "and no further confirm is allowed. Report that confirm's figure."
+            )
