@@ -22,6 +22,8 @@ from orchestration.review.guard import SameOriginOnly
 from orchestration.review.queue import PAGE_ROWS, Queue, Tally
 from roadproof.errors import RoadproofError
 from roadproof.narratives.reading import NOT_STATED
+from roadproof.study.loading import load_study
+from roadproof.study.narratives import NarrativeStudy
 from warehouse.decisions import NOT_DOUBTED, Conflict, Decisions, in_force, status_of
 from warehouse.home import Home
 
@@ -143,6 +145,10 @@ def _save(decisions: Decisions, given: _Submission) -> int:
     if given.undo:
         why = given.why or _UNDONE
         return decisions.undo(case.record_id, why=why, by=given.by, after=given.after).number
+    if case.text is None and _has_narratives(decisions):
+        raise RoadproofError(
+            f"The last build did not read the narratives. Run `roadproof build {decisions.study}`."
+        )
     calls = case.changed(given.changes)
     accepted = calls == case.standing
     return decisions.decide(
@@ -155,6 +161,10 @@ def _save(decisions: Decisions, given: _Submission) -> int:
         saw=case.saw,
         after=given.after,
     ).number
+
+
+def _has_narratives(decisions: Decisions) -> bool:
+    return isinstance(load_study(decisions.home.study_file(decisions.study)), NarrativeStudy)
 
 
 def _refusal(request: Request, error: Exception) -> Response:

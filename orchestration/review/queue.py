@@ -1,7 +1,7 @@
 """A study's queue: the doubts of the last build, with each record's status as it is now."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from pathlib import Path
 from typing import Any, Self, get_args
 
 import numpy as np
@@ -60,9 +60,7 @@ class Queue:
     @classmethod
     def of(cls, decisions: Decisions) -> Self:
         """The queue as it is now. The doubts are read once for each build."""
-        path = decisions.home.database(decisions.study)
-        stamp = (stat.st_ino, stat.st_mtime_ns) if path.exists() and (stat := path.stat()) else None
-        doubts = _doubts(decisions.home, decisions.study, stamp)
+        doubts = _current(decisions.home, decisions.study)
         of_record, others = np.zeros(len(doubts.positions), np.int8), {}
         for record_id, status in decisions.statuses().items():
             if record_id in doubts.positions:
@@ -105,8 +103,18 @@ class Queue:
         return self.table["record_id"][rows[waiting[following]]].as_py()
 
 
-@lru_cache(maxsize=16)
-def _doubts(home: Home, study: str, _stamp: object) -> _Doubts:
+_LOADED: dict[Path, tuple[object, _Doubts]] = {}
+
+
+def _current(home: Home, study: str) -> _Doubts:
+    path = home.database(study)
+    stamp = ((stat := path.stat()).st_ino, stat.st_mtime_ns) if path.exists() else None
+    if path not in _LOADED or _LOADED[path][0] != stamp:
+        _LOADED[path] = stamp, _doubts(home, study)
+    return _LOADED[path][1]
+
+
+def _doubts(home: Home, study: str) -> _Doubts:
     with published(home, study) as con:
         table = con.sql(_DOUBTS).to_arrow_table().combine_chunks()
     ids, reasons = (table[n].combine_chunks().dictionary_encode() for n in ("record_id", "reason"))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import duckdb
 import pytest
+from playwright.sync_api import expect
 
 from roadproof.narratives.reading import Reading
 from tests.reviewing import Reviewer, web
@@ -101,3 +102,16 @@ def claims(home):
         study = Claims(home, address)
         study.publish()
         yield study
+
+
+@pytest.fixture
+def page(browser):
+    page, errors = browser.new_page(), []
+    page.set_default_timeout(60_000)
+    expect.set_options(timeout=60_000)
+    page.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda route: route.abort())
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))
+    yield page
+    page.close()
+    assert errors == []

@@ -137,6 +137,15 @@ def test_a_narrative_revised_after_its_decision_says_so(claims):
     assert "revised since Ana decided" in ana.client.get("case?id=c1").text
 
 
+def test_a_narrative_that_has_not_been_read_cannot_be_changed_as_a_plain_record(claims):
+    study = "kind: narratives\nsource: {files: [data]}\ntext: text\nsplit: {strategy: none}\n"
+    claims.home.study_file("claims").write_text(study)
+    claims.publish("ALTER TABLE cases RENAME TO records")
+    ana = claims.reviewer()
+    answer = ana.send(ana.open("c1"), changes={"label": "side_impact"}, why="T-bone")
+    assert "did not read the narratives" in answer.json()["error"]
+
+
 def test_the_page_answers_while_the_database_is_replaced(claims):
     ana = claims.reviewer()
     with ThreadPoolExecutor(2) as pool:
