@@ -1,10 +1,11 @@
 /** One facet's tick boxes, each with the records that it would match. */
 import type { Facet } from "./facets.ts";
-import { element, write } from "./page.ts";
+import { element, keepingInPlace, write } from "./page.ts";
 import { FEWEST_RECORDS, sum } from "./shares.ts";
 import { count, folded, percent } from "./wording.ts";
 
 const MOST_IN_FULL = 32;
+const MOST_IN_A_COLUMN = 14;
 const SHOWN_OF_MANY = 8;
 
 interface Row {
@@ -17,7 +18,7 @@ interface Row {
 export class FacetView {
   readonly block: string;
   readonly node: HTMLElement;
-  private readonly list = element("div");
+  private readonly list = element("div", { className: "values" });
   private readonly rest = element("p", { className: "muted small" });
   private readonly rows = new Map<number, Row>();
   /** Only a facet with many values has one. */
@@ -43,7 +44,7 @@ export class FacetView {
     const headings = ["", "records", classes[focus]].map((text) => element("span", {}, text));
     this.node = element(
       "fieldset",
-      { className: "facet" },
+      { className: !this.search && facet.values.length > MOST_IN_A_COLUMN ? "facet wide" : "facet" },
       element("legend", {}, facet.title),
       this.search ?? "",
       element("div", { className: "value headings", ariaHidden: "true" }, ...headings),
@@ -96,7 +97,7 @@ export class FacetView {
     let row = this.rows.get(value);
     if (!row) {
       const [key, words] = this.facet.values[value];
-      const box = element("input", { type: "checkbox", onchange: () => this.toggle(value) });
+      const box = element("input", { type: "checkbox", onchange: () => keepingInPlace(box, () => this.toggle(value)) });
       const [records, share] = [element("span"), element("span", { className: "muted" })];
       const name = element("span", {}, box, element(key ? "span" : "i", {}, words));
       row = { node: element("label", { className: "value" }, name, records, share), box, records, share };

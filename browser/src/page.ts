@@ -20,6 +20,13 @@ export function write(target: HTMLElement, text: string): void {
   if (target.textContent !== text) target.textContent = text;
 }
 
+/** Scrolls so that a control stays under the pointer when `redraw` resizes what is above it. */
+export function keepingInPlace(control: HTMLElement, redraw: () => void): void {
+  const { top } = control.getBoundingClientRect();
+  redraw();
+  if (control.isConnected) scrollBy(0, control.getBoundingClientRect().top - top);
+}
+
 /** A mark on a track, between two shares of its width. */
 export function mark(className: string, from: number, to = from): HTMLElement {
   const made = element("span", { className });

@@ -30,7 +30,7 @@ export function comparison(outcome: string, hits: number, trials: number, base: 
 /** Empty where the counts are large enough. */
 export function smallCountWarning(outcome: string, hits: number, trials: number): string {
   if (trials < FEWEST_RECORDS) {
-    return `Small count: shares of fewer than ${FEWEST_RECORDS} records are mostly chance. Remove a value to widen the description.`;
+    return `Small count: shares of fewer than ${FEWEST_RECORDS} records are very uncertain. Remove a value to widen the description.`;
   }
   if (hits < FEWEST_OUTCOMES) {
     return `Small count: “${outcome}” occurs in ${count(hits)} of these records, so go by the interval, not the share.`;

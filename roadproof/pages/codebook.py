@@ -40,11 +40,15 @@ def fields_of(study: TableStudy, experiment: str) -> list[Field]:
     for block, names in study.experiments[experiment].features.items():
         for name in names:
             column = study.columns[name]
-            title, codes = column.description or name.replace("_", " "), [*column.codes.items()]
+            title, codes = column.description or _as_title(name), [*column.codes.items()]
             fields.append(
                 Field(name, title, block, column.type, codes, column.bins, name in places)
             )
     return fields
+
+
+def _as_title(name: str) -> str:
+    return name[:1].upper() + name[1:].replace("_", " ")
 
 
 def _natural(value: str) -> tuple[object, ...]:

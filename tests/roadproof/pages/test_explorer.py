@@ -135,10 +135,14 @@ def test_the_keyboard_finds_ticks_and_removes_a_value_without_losing_its_place(f
     assert page.inner_text("#headline") == "All 4,000 records"
 
 
-def test_it_fits_a_phone_and_keeps_the_answer_in_view(files, visit):
+def test_it_fits_a_phone_and_keeps_the_answer_in_view_and_the_ticked_box_still(files, visit):
     page = visit(files)
     page.set_viewport_size({"width": 320, "height": 640})
-    page.get_by_label("ice,").check()
+    box = page.get_by_label("ice,")
+    box.scroll_into_view_if_needed()
+    before = box.bounding_box()["y"]
+    box.press("Space")
+    assert box.bounding_box()["y"] == pytest.approx(before, abs=1)
     assert page.evaluate("document.documentElement.scrollWidth") == 320
     assert 0 < page.locator("#glance").bounding_box()["y"] < 640
 
