@@ -1,10 +1,11 @@
 """How one vehicle came to the first impact: its heading and its movement."""
 
+from itertools import pairwise
 from typing import cast
 
 from roadproof.narratives.agreement import degrees_between
 from roadproof.narratives.local.phrases import any_of
-from roadproof.narratives.local.terms import Term
+from roadproof.narratives.local.terms import Term, preceding
 from roadproof.narratives.reading import Direction, Movement
 
 _UNDER_WAY = any_of(
@@ -35,7 +36,7 @@ def heading(words: list[str], about: list[Term], impact_at: int) -> Term | None:
         turned |= term.value in _TURNS and term.start < impact_at
         if term.kind not in ("compass", "bound") or words[term.end] in _PLACES:
             continue
-        lead = words[max(term.start - 3, 0) : term.start]
+        lead = preceding(words, term, 3)
         if "from" in lead[-2:] and (
             term.kind == "bound" or (lead[-1] == "from" and words[term.end] == "to")
         ):
@@ -49,13 +50,17 @@ def heading(words: list[str], about: list[Term], impact_at: int) -> Term | None:
             and words[term.end] not in ("on", "in", "direction")
         ):
             continue
-        if term.start > impact_at and "rest" in words[max(term.start - 12, 0) : term.start]:
+        if _at_final_rest(preceding(words, term, 12)):
             break
         if not turned and words[term.end] not in _LANES:
             return term
         if not turned or (term.kind == "bound" and _UNDER_WAY.isdisjoint(lead)):
             fallback = fallback or term
     return fallback
+
+
+def _at_final_rest(lead: list[str]) -> bool:
+    return any(pair in (("to", "rest"), ("final", "rest")) for pair in pairwise(lead))
 
 
 def movement(
@@ -67,7 +72,7 @@ def movement(
         if term.start >= impact_end:
             break
         value = _meaning(words, about, term, approach)
-        lead = words[max(term.start - 6, 0) : term.start]
+        lead = preceding(words, term, 6)
         if value in ("stopped", "slowing", "parked") and words[term.start - 1] in _OTHERS:
             continue
         if (
@@ -92,9 +97,7 @@ def movement(
 def _meaning(words: list[str], about: list[Term], term: Term, approach: Term | None) -> str:
     """The movement that a term tells of, if any. `From north to west` tells of a turn."""
     if term.value == "turn" or (
-        term is approach
-        and words[term.end] == "to"
-        and "from" in words[max(term.start - 2, 0) : term.start]
+        term is approach and words[term.end] == "to" and "from" in preceding(words, term, 2)
     ):
         return _side_of_turn(about, term, approach)
     if term.value == "backed":

@@ -153,7 +153,8 @@ idiom:
     - oncoming|opposing traffic
     - passed out
     - bike|bicycle lane|lanes|path|rack
-    - pedestrian crosswalk|signal|bridge|traffic
+    - pedestrian crosswalk|signal|bridge|traffic|walkway
+    - pedestrian (yield|crossing) sign
     - prior to (the) impact|contact|collision
     - no pedestrian|pedestrians|cyclist|cyclists
     - no other vehicle|vehicles

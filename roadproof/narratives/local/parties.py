@@ -51,7 +51,7 @@ def find_parties(words: Words, terms: list[Term]) -> dict[str, Party]:
             aside = []
         if term.kind == "everyone":
             subjects, aside = ["*"], []
-        elif term.kind in ("numbered", "party", "vehicle", "person"):
+        elif term.is_mention:
             opening = _opening(words.words, terms, index)
             term.owner = _identify(words, term, opening, parties, subjects)
             _take_modifiers(parties, terms, index, opening)
@@ -94,7 +94,7 @@ def _opening(words: list[str], terms: list[Term], index: int) -> int:
         return term.start - (before == "oncoming" or (before in ("parked", "stopped") and led))
     floor = max(term.start - _LONGEST_NAME, 0)
     for earlier in terms[max(index - _LONGEST_NAME, 0) : index]:
-        if earlier.kind in ("contact", "numbered", "party", "vehicle", "person"):
+        if earlier.is_mention or earlier.kind == "contact":
             floor = max(floor, earlier.end)
     for at in range(term.start - 1, floor - 1, -1):
         if words[at] in _DETERMINERS:

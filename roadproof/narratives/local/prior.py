@@ -14,7 +14,7 @@ from roadproof.narratives.reading import Impact
 _WEIGHTS: dict[Aspect, tuple[float, float]] = {
     "vehicles": (1.5, -4.0),
     "headings": (0.8, -3.0),
-    "movements": (2.5, -4.0),
+    "movements": (3.5, -4.0),
     "impacts": (1.0, -1.5),
     "involves": (3.0, -6.0),
 }

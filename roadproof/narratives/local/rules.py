@@ -10,7 +10,7 @@ from roadproof.narratives.local.approach import heading, movement
 from roadproof.narratives.local.glossary import Glossary, Words
 from roadproof.narratives.local.impact import FirstImpact, first_impact
 from roadproof.narratives.local.parties import Party, find_parties
-from roadproof.narratives.local.terms import Term, find_terms
+from roadproof.narratives.local.terms import Term, find_terms, is_contact
 from roadproof.narratives.reading import Direction, Impact, Movement, Reading, Stated, Vehicle
 
 # The first impact is told long before this, and the work on one narrative must have an end.
@@ -128,19 +128,18 @@ def _person(words: Words, terms: list[Term], impact: FirstImpact | None, kind: s
 
 
 def _in_a_contact(words: list[str], terms: list[Term], at: int) -> bool:
+    """A verb of contact in the same sentence has the person as its object or its subject."""
     person = terms[at]
-    for term in terms[max(at - 4, 0) : at + 4]:
-        if term.kind != "contact" or term.value in ("noun", "rollover"):
+    for place in range(max(at - 4, 0), min(at + 4, len(terms))):
+        verb = terms[place]
+        if not is_contact(words, verb) or verb.value in ("noun", "rollover"):
             continue
-        between = words[term.end : person.start]
-        if (
-            term.start < person.start
-            and len(between) < 9
-            and {".", "avoid", "for", "who"}.isdisjoint(between)
-        ):
-            return "avoid" not in words[max(term.start - 3, 0) : term.start]
-        if term.start > person.start and term.owner == person.owner:
-            return True
+        if place < at:
+            between = words[verb.end : person.start]
+            if len(between) < 9 and {".", "avoid", "for", "who"}.isdisjoint(between):
+                return True
+        elif verb.owner == person.owner and "." not in words[person.end : verb.start]:
+            return not any(one.kind in ("numbered", "party") for one in terms[at:place])
     return False
 
 

@@ -5,8 +5,13 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import product
 
-from roadproof.narratives.local.phrases import Phrases, packaged
+from roadproof.narratives.local.phrases import Phrases, any_of, packaged
 
+PLACES = any_of(
+    "road roadway lane lanes street highway path intersection traffic driveway parking spot space"
+)
+_AVERTED = any_of("avoid avoiding avoided not without nearly almost never prevent preventing")
+_FAILED = any_of("unable not failed")
 _IGNORED = ("idiom", "plain")
 
 
@@ -19,7 +24,36 @@ class Term:
     start: int
     end: int
     owner: str | None = None
-    """The party that a mention stands for."""
+    """The party that a mention stands for, or that another term is said of."""
+
+    @property
+    def is_mention(self) -> bool:
+        return self.kind in ("numbered", "party", "vehicle", "person")
+
+
+def preceding(words: list[str], term: Term, count: int) -> list[str]:
+    return words[max(term.start - count, 0) : term.start]
+
+
+def is_contact(words: list[str], term: Term) -> bool:
+    """False for a contact that was avoided, and for `ran into the road`."""
+    if term.kind != "contact" or _was_averted(preceding(words, term, 5)):
+        return False
+    if words[term.end - 1] == "into" and not PLACES.isdisjoint(words[term.end : term.end + 3]):
+        return False
+    if words[term.start] == "sustained":
+        return not {"impact", "impacts"}.isdisjoint(words[term.end : term.end + 5])
+    return term.value != "rollover" or words[term.end] not in ("forward", "through", "into")
+
+
+def _was_averted(lead: list[str]) -> bool:
+    """`To avoid hitting` was; `did not stop and hit` and `could not avoid hitting` were not."""
+    for at in range(len(lead) - 1, max(len(lead) - 4, -1), -1):
+        if lead[at] in ("and", "but", ",", ".", ";"):
+            break
+        if lead[at] in _AVERTED:
+            return _FAILED.isdisjoint(lead[:at])
+    return False
 
 
 @cache
