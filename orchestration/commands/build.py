@@ -34,10 +34,7 @@ def build(home: Home, names: Sequence[str], until: Stage = "exports") -> None:
         if isinstance(one, RoadproofError):
             errors.append(str(one))
             continue
-        steps: list[Step] = []
-        for step in one.steps:
-            publishes = step.stage == "publishing" and set(step.needs) <= set(steps)
-            steps += [step] if step.stage in stages or publishes else []
+        steps = _with_publishing(home, one, [s for s in one.steps if s.stage in stages])
         errors += _run(home, one, "build", steps, {})
         status.show(status.of(home, one), failures=False)
     if errors:
@@ -64,6 +61,20 @@ def open_holdout(home: Home, name: str, flag: Mapping[str, Any]) -> None:
     if errors := _run(home, one, "open_holdout", steps, config):
         raise RoadproofError("\n".join(errors))
     status.show(status.of(home, one), findings=False)
+
+
+def _with_publishing(home: Home, one: Plan, chosen: list[Step]) -> list[Step]:
+    """These steps, and each publishing step whose ancestors are among them, or up to date and
+    not about to change."""
+    store, steps = Store(home, one.name), list(chosen)
+
+    def ready(step: Step) -> bool:
+        return step in steps or not (set(step.needs) & set(steps) or store.outdated(step))
+
+    for step in one.steps:
+        if step.stage == "publishing" and all(map(ready, step.needs)):
+            steps.append(step)
+    return steps
 
 
 def _run(home: Home, one: Plan, job: str, steps: list[Step], config: dict[str, Any]) -> list[str]:

@@ -47,3 +47,20 @@ def test_a_draft_of_the_saaq_file_leaves_out_its_two_leaks_and_nothing_else(home
     left_out = set(study.columns) - set(study.experiments["main"].fields())
     assert left_out == {"GRAVITE", "NO_SEQ_COLL", "AN", "IND_PIETON", "NB_VICTIMES_TOTAL"}
     assert yaml.safe_load(home.study_file("real").read_text())["id"] == "NO_SEQ_COLL"
+
+
+def test_the_ciss_preset_finds_its_files_and_seals_2021(home, real_data):
+    assert (
+        "Left out events.csv, vehicles.csv"
+        in home.run("new", "real", "--from", real_data / "ciss", "--preset", "ciss").output
+    )
+    read = home.step("records", "real")
+    assert read("SELECT max(CRASHYEAR), count(label) FROM records") == [(2020, 11_002)]
+
+
+def test_a_draft_of_the_california_reports_reaches_its_report(home, real_data):
+    columns = ["--text", "accident detail description", "--target", "config_derived"]
+    home.run("new", "real", "--from", real_data / "ca_dmv", *columns)
+    home.run("build")
+    assert home.sql("SELECT crashes FROM diagram_tally", "real") == [(646,)]
+    assert "agree with the sheet" in (home.results("real") / "site/index.html").read_text("utf-8")

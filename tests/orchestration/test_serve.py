@@ -34,7 +34,7 @@ def service(built_once, tmp_path_factory):
 
 @pytest.fixture
 def page(browser, service):
-    page = browser.new_page(viewport={"width": 1500, "height": 1000})
+    page = browser.new_page(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
     page.set_default_timeout(120_000)
     expect.set_options(timeout=120_000)
     page.route(lambda url: not url.startswith(service.url), lambda route: route.abort())
