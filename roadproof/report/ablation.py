@@ -33,8 +33,8 @@ def block_worths(results: Results, experiment: str) -> list[Worth]:
         added, alone, control = (_change(tests[t], -1) for t in ("added", "alone", "permuted"))
         if not (added and control):
             verdict = f"Not quoted: {tests['added']['reason'] or tests['permuted']['reason']}"
-        elif added.low > 0 and control.low > 0:
-            verdict = "Helps"
+        elif added.low > 0:
+            verdict = "Helps" if control.low > 0 else "Not shown to beat shuffling"
         else:
             verdict = "Harms" if added.high < 0 else "Not shown to help"
         worths.append(Worth(block, verdict, added, alone))
