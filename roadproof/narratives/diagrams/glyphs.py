@@ -129,8 +129,12 @@ def _converging(
         return 0, 0
     own, others = centred(first, side), centred(second, side)
     across = 1j * turn * cmath.rect(1, math.radians(SHAPES[second].angle - 90))
-    apart = 17 * across * math.copysign(1, ((others * turn - own) / across).real)
-    return own + apart, others - apart / turn
+    apart = across * math.copysign(1, ((others * turn - own) / across).real)
+    return own + _room(first) * apart, others - _room(second) * apart / turn
+
+
+def _room(movement: Movement) -> float:
+    return _GAP + 2 if SHAPES[movement].span == (0, 0) else 2 * _GAP + 1
 
 
 def _mirrored(movement: Movement, side: DrivingSide) -> bool:

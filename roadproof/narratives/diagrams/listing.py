@@ -1,6 +1,7 @@
 """The crash listing: a row for each unsealed crash, as CSV and as an Excel workbook."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import date, datetime
 
@@ -11,7 +12,7 @@ from roadproof.narratives.reading import NOT_STATED, Vehicle
 from roadproof.spreadsheet import write_rows
 
 _CREATED = datetime(2000, 1, 1)  # the clock would make each run's workbook differ
-_WIDEST_COLUMN = 60
+_WIDEST_COLUMN_PIXELS = 420
 
 
 @dataclass(frozen=True)
@@ -86,18 +87,20 @@ def listing_xlsx(layout: Layout, *, title: str, licence: str | None) -> bytes:
         crashes.set_row(0, None, book.add_format({"bold": True, "bottom": 1}))
         crashes.freeze_panes(1, 2)
         crashes.autofilter(0, 0, len(layout.crashes), len(COLUMNS) - 1)
-        for sheet, rows in (
-            (crashes, [[*COLUMNS], *_cells(layout)]),
-            (book.add_worksheet("About"), about),
-        ):
-            for line, row in enumerate(rows):
-                for column, value in enumerate(row):
-                    if isinstance(value, str) or (isinstance(value, date) and value.year < 1900):
-                        sheet.write_string(line, column, str(value))
-                    elif value is not None:
-                        sheet.write(line, column, value)
-            sheet.autofit(7 * _WIDEST_COLUMN)
+        _fill(crashes, [COLUMNS, *_cells(layout)])
+        _fill(book.add_worksheet("About"), about)
     return stream.getvalue()
+
+
+def _fill(sheet: "xlsxwriter.worksheet.Worksheet", rows: Sequence[Sequence[object]]) -> None:
+    for line, row in enumerate(rows):
+        for column, value in enumerate(row):
+            # Excel has no dates before 1900.
+            if isinstance(value, str) or (isinstance(value, date) and value.year < 1900):
+                sheet.write_string(line, column, str(value))
+            elif value is not None:
+                sheet.write(line, column, value)
+    sheet.autofit(_WIDEST_COLUMN_PIXELS)
 
 
 def _cells(layout: Layout) -> list[list[object]]:

@@ -19,7 +19,7 @@ LABEL_LENGTH = 210
 
 _KERB_CURVE = 24
 _NARROWEST_EXIT, _NARROWEST_ROAD, _FLANKED_ROAD = 52, 212, 60
-_LEGIBLE, _AMPLE = 0.66, 0.85  # scales; at the first, a stack's count prints at about 6 points
+_LEGIBLE, _AMPLE = 0.75, 0.85  # scales; at the first, a stack's count prints at over 6 points
 
 
 @dataclass(frozen=True)
