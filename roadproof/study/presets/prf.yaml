@@ -4,7 +4,12 @@ licence: Polícia Rodoviária Federal, Brazil, open government data
 columns:
   id: text
   data_inversa: {type: date, order: day-first, description: Date}
-  dia_semana: {type: category, description: Day of the week}
+  dia_semana:
+    type: category
+    description: Day of the week
+    codes:
+      {segunda-feira: Monday, terça-feira: Tuesday, quarta-feira: Wednesday, quinta-feira: Thursday,
+       sexta-feira: Friday, sábado: Saturday, domingo: Sunday}
   horario: {type: time, description: Time of day}
   uf: {type: category, description: State}
   br: {type: category, description: Highway}

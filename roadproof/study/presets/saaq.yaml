@@ -21,7 +21,13 @@ columns:
     known: later
     description: A pedestrian was a victim
   CD_ZON_TRAVX_ROUTR: {<<: *yes-or-no, aliases: [RDWX], description: Roadworks}
-  MS_ACCDN: {type: category, aliases: [MONTH], description: Month}
+  MS_ACCDN:
+    type: category
+    aliases: [MONTH]
+    description: Month
+    codes:
+      {1: January, 2: February, 3: March, 4: April, 5: May, 6: June, 7: July, 8: August,
+       9: September, 10: October, 11: November, 12: December}
   HR_ACCDN: {type: category, aliases: [HOUR], description: Time of day}
   JR_SEMN_ACCDN:
     type: category
