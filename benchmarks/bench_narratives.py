@@ -18,7 +18,7 @@ import numpy as np
 from benchmarks.timing import Comparison, timed
 from roadproof.metrics.rates import wilson
 from roadproof.metrics.scores import score_all
-from roadproof.narratives.checks import audit_rules, check, confidence_threshold
+from roadproof.narratives.checks import Checked, audit_rules, check, confidence_threshold
 from roadproof.narratives.configurations import DEFAULT_CONFIGURATIONS
 from roadproof.narratives.local.reader import Fitted, LocalReader
 from roadproof.narratives.reading import Reading, Vehicle
@@ -156,7 +156,7 @@ def _reviewed(
 ) -> Iterator[str]:
     yield _scores(title, scored.labels, readings)
 
-    def checked(cases: Cases, answers: list[Reading], below: float) -> list:
+    def checked(cases: Cases, answers: list[Reading], below: float) -> list[Checked]:
         pairs = zip(cases.texts, answers, strict=True)
         return [check(text, one, DEFAULT_CONFIGURATIONS, below=below) for text, one in pairs]
 

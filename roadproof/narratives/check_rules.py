@@ -132,6 +132,10 @@ def _agreement(aspect: Aspect, what: str, case: Case) -> Verdict | None:
     return Verdict(f"{name} does not fit the {what}: {shown}.", flags=not trusted)
 
 
+def _agreement_rule(name: str, aspect: Aspect, what: str) -> Rule:
+    return Rule(name, f"The configuration fits the {what}.", partial(_agreement, aspect, what))
+
+
 def _low_confidence(case: Case) -> Verdict | None:
     if case.reading.configuration.value is None:
         return None
@@ -157,30 +161,10 @@ RULES = (
         "The planes that met tell a side impact from a sideswipe.",
         _side_or_sideswipe,
     ),
-    Rule(
-        "vehicle_count",
-        "The number of vehicles fits the configuration.",
-        partial(_agreement, "vehicles", "number of vehicles in the first impact"),
-    ),
-    Rule(
-        "headings_agree",
-        "The headings fit the configuration.",
-        partial(_agreement, "headings", "vehicles' headings"),
-    ),
-    Rule(
-        "movements_agree",
-        "The movements fit the configuration.",
-        partial(_agreement, "movements", "movements"),
-    ),
-    Rule(
-        "impacts_agree",
-        "The planes that met fit the configuration.",
-        partial(_agreement, "impacts", "planes that met"),
-    ),
-    Rule(
-        "people_agree",
-        "The pedestrian or cyclist that the configuration needs is there.",
-        partial(_agreement, "involves", "people involved"),
-    ),
+    _agreement_rule("vehicle_count", "vehicles", "number of vehicles in the first impact"),
+    _agreement_rule("headings_agree", "headings", "headings"),
+    _agreement_rule("movements_agree", "movements", "movements"),
+    _agreement_rule("impacts_agree", "impacts", "planes that met"),
+    _agreement_rule("people_agree", "involves", "pedestrians and cyclists involved"),
     Rule("low_confidence", "The reader is sure enough.", _low_confidence),
 )

@@ -20,15 +20,17 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 Features = frozenset[str]
 
-_ROUNDS, _SMALLEST_LEAF = 100, 8
+_ROUNDS, _SMALLEST_LEAF = 80, 8
+# Labels follow the rules less strictly than the rules' own scores suppose.
+_RULES_WEIGHT = 0.6
 # One thread, so that every machine grows the same trees.
 _PARAMETERS = {
     "objective": "multiclass",
-    "learning_rate": 0.1,
+    "learning_rate": 0.12,
     "num_leaves": 8,
     "min_data_in_leaf": _SMALLEST_LEAF,
     "feature_fraction": 0.2,
-    "lambda_l2": 3.0,
+    "lambda_l2": 5.0,
     "feature_pre_filter": False,
     "force_row_wise": True,
     "num_threads": 1,
@@ -60,7 +62,9 @@ class LabelModel:
         import lightgbm
 
         features = _common(rows, dense)
-        data = lightgbm.Dataset(_matrix(rows, features, prior), dense, init_score=prior[:, seen])
+        data = lightgbm.Dataset(
+            _matrix(rows, features, prior), dense, init_score=_RULES_WEIGHT * prior[:, seen]
+        )
         parameters = _PARAMETERS | {"num_class": len(seen), "seed": seed}
         return cls(
             seen.tolist(), features, lightgbm.train(parameters, data, _ROUNDS).model_to_string()
@@ -86,7 +90,7 @@ class LabelModel:
             return proba
         x = _matrix(rows, self.features, prior)
         corrections = np.asarray(self._booster.predict(x, raw_score=True, num_threads=1))
-        learnt = softmax(prior[:, self.seen] + corrections, axis=1)
+        learnt = softmax(_RULES_WEIGHT * prior[:, self.seen] + corrections, axis=1)
         return self.calibrate(self._share_out(proba, learnt))
 
     def calibrate(self, proba: Floats) -> Floats:
