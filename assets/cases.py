@@ -47,6 +47,7 @@ def cases_step(study: NarrativeStudy, checks: Step, seal: Step) -> Step:
             experiment=next(iter(study.experiments)),
             columns=columns,
             sheet=study.sheet,
+            severities=study.columns[study.severity].codes if study.severity else {},
             load=checks.load,
         ),
         {"records": seal.parents["records"], "checks": checks, "seal": seal},
@@ -88,7 +89,12 @@ def _case(row: dict[str, Any], sheet: Mapping[str, str | None]) -> Case:
 
 
 def _cases(
-    work: Work, experiment: str, columns: dict[str, str | None], sheet: dict[str, str], load: Loader
+    work: Work,
+    experiment: str,
+    columns: dict[str, str | None],
+    sheet: dict[str, str],
+    severities: dict[str, str],
+    load: Loader,
 ) -> None:
     types = {"text": "VARCHAR", "day": "DATE", "location": "VARCHAR", "severity": "VARCHAR"}
     chosen = [
@@ -116,6 +122,7 @@ def _cases(
 
     cases, unknown = [], defaultdict(set)
     for row in rows:
+        row["severity"] = severities.get(row["severity"], row["severity"])
         made = {CONFIGURATION: row.pop("label")}
         for call, written in zip(sheet, row.pop("written"), strict=True):
             made[call] = written and understand(call, written)

@@ -129,6 +129,8 @@ def _crash(case: Case, decided: Mapping[str, str | None], pending: bool, repeat:
 
 
 def _tabulate(work: Work, layout: "Layout") -> None:
+    from roadproof.narratives.diagrams.page import why_no_diagram
+
     listed = [
         _Listed(
             one.number,
@@ -147,7 +149,8 @@ def _tabulate(work: Work, layout: "Layout") -> None:
     counts = Counter(one.status for one in listed)
     tally = {status: counts[status] for status in ("drawn", "pending", "unplaceable")}
     tally |= {"sealed": layout.sealed, "crashes": layout.total}
-    work.write("diagram_tally", pa.Table.from_pylist([tally]))
+    why = pa.array([why_no_diagram(layout)], pa.string())
+    work.write("diagram_tally", pa.Table.from_pylist([tally]).append_column("why_none", why))
     work.con.execute(
         """CREATE TABLE unplaced AS SELECT reason, count(*) AS crashes FROM crashes
             WHERE reason IS NOT NULL GROUP BY ALL ORDER BY crashes DESC, reason;

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from roadproof.models.settings import SearchSettings
 from roadproof.pages.codebook import Field, fields_of
-from roadproof.pages.export import About, design_digest, page_files
+from roadproof.pages.export import About, page_files
 from roadproof.records.labels import DEVELOPMENT, Class
 from roadproof.records.population import Population, to_examples
 from roadproof.study.table import TableStudy
@@ -36,7 +36,6 @@ def pages_step(
             seed=study.seed,
         ),
         {"records": records, "seal": seal} | ({"model": browser_model} if browser_model else {}),
-        watches=lambda _: design_digest(),
         modules=("roadproof.models.families.lightgbm",),
         kinds=("typescript",),
     )

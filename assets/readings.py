@@ -149,14 +149,19 @@ def _client() -> "Anthropic":
 
 
 def _readings(work: Work, population: Population, settings: ReaderSettings) -> None:
+    day = identifier(population.date) if population.date else "NULL"
     rows = work.read(
-        f"""SELECT DISTINCT record_id, part, label, coalesce({identifier(population.fields[0])}, '') AS text,
-            {DEVELOPMENT} AND label IS NOT NULL AND ({population.condition()}) IS true AS teaches
-        FROM records.records WHERE part <> 'excluded' ORDER BY md5(record_id), COLUMNS(*)"""
+        f"""SELECT record_id, part, label, coalesce({identifier(population.fields[0])}, '') AS text,
+            bool_or({DEVELOPMENT} AND label IS NOT NULL AND ({population.condition()}) IS true)
+                AS teaches,
+            rank() OVER (ORDER BY min(({day}::TIMESTAMP, source_file, source_line))) AS arrival
+        FROM records.records WHERE part <> 'excluded' GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4"""
     )
     read = _with_claude if settings.claude else _locally
     readings, files, shown = read(work, rows, settings)
-    table = rows.drop_columns("teaches").append_column("shown", pa.array(shown, pa.bool_()))
+    table = rows.drop_columns(["teaches", "arrival"]).append_column(
+        "shown", pa.array(shown, pa.bool_())
+    )
     answers = pa.array([reading.model_dump_json() for reading in readings], pa.string())
     work.write("kept.readings", table.append_column("reading", answers))
     work.keep_files(files)
@@ -196,7 +201,12 @@ def _with_claude(work: Work, rows: pa.Table, settings: ReaderSettings) -> Read:
     from warehouse.answers import AnswerStore
 
     claude, texts = settings.claude or ClaudeSettings(), rows["text"].to_pylist()
-    taught = [r for r in rows.to_pylist() if r["teaches"] and r["part"] == "train" and r["text"]]
+    # The oldest cases, so that new ones do not change the prompt and have every answer paid again.
+    taught = [
+        r
+        for r in rows.sort_by("arrival").to_pylist()
+        if r["teaches"] and r["part"] == "train" and r["text"]
+    ]
     examples = choose_examples([(row["text"], row["label"]) for row in taught], claude.examples)
     store = AnswerStore(work.ledger.home)
     reader = ClaudeReader(

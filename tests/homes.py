@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -87,7 +88,8 @@ class TestHome(Home):
     def run(self, *arguments, fails=False):
         """Run a command in this process, and return what it printed."""
         given = ["--home", str(self.root), *map(str, arguments)]
-        result = CliRunner().invoke(main, given, catch_exceptions=False)
+        with ThreadPoolExecutor(1) as thread:  # Playwright keeps an event loop running in this one
+            result = thread.submit(CliRunner().invoke, main, given, catch_exceptions=False).result()
         assert bool(result.exit_code) == fails, result.output
         return result
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import jinja2
 
-from roadproof import digests
 from roadproof.pages.packing import data_script
 
 _FOLDER = Path(__file__).parent
@@ -41,9 +40,3 @@ def page_files(page: str, data: object, about: About, **said: str) -> dict[str, 
         name: (_FOLDER / "static" / name).read_bytes() for name in (f"{page}.js", "pages.css")
     }
     return {f"{page}.html": html.encode(), f"{page}.data.js": data_script(data), **static}
-
-
-def design_digest() -> str:
-    """The hash of the templates, scripts and styles, on which the pages depend as on code."""
-    paths = sorted([*_FOLDER.glob("static/*"), *_FOLDER.glob("templates/*")])
-    return digests.of_bytes(b"".join(path.read_bytes() for path in paths))

@@ -33,9 +33,7 @@ def _drawn_answer(results: Results) -> Answer:
         f"{tally['sealed']:,} are sealed."
     ]
     if not tally["drawn"]:
-        reasons = sorted(results.rows("unplaced"), key=lambda row: -row["crashes"])
-        told += [f"The commonest cause: {row['reason']}." for row in reasons[:1]]
-        told.append("This report summarises the configurations instead.")
+        told.append(f"{tally['why_none']} This report summarises the configurations instead.")
         return Answer(question, "caution", "There are none", told)
     if tally["pending"] or tally["sealed"]:
         told.append("A diagram that may lack a pending or sealed crash is marked as a draft.")
