@@ -108,6 +108,6 @@ def _bounds_answer(results: Results, name: str) -> Answer:
             "unlike any other, so the data cannot show how often like crashes end differently."
         )
     if "no_signal_found" in codes:
-        told.append("No sign was found that the features bear on the outcome.")
+        told.append("An untuned reference model found no signal in the features.")
     headline = f"At best, {percent(low['value'])} to {percent(high['value'])} accurate"
     return Answer(_BOUNDS_QUESTION, "caution" if told[1:] else "plain", headline, told)
