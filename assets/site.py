@@ -12,7 +12,6 @@ from roadproof.sql import identifier
 from roadproof.study.table import TableStudy
 from warehouse import delivery
 from warehouse.home import SITE
-from warehouse.ledger import Ledger
 from warehouse.steps import Step
 from warehouse.work import Work
 
@@ -37,7 +36,7 @@ def site_step(run: "partial[None]", steps: Iterable[Step]) -> Step:
         "One row per file in `results/<study>/site`: the report and the pages, which need no server.",
         partial(run.func, **run.keywords, planned=list(parents)),
         parents,
-        watches=_templates,
+        shows_plots=True,
         partial_parents=True,
         deliver=delivery.as_folder,
         kinds=("html",),
@@ -67,12 +66,6 @@ def keep_site(work: Work, files: dict[str, bytes]) -> None:
     """Store the site's files, and list them."""
     work.write(SITE, pa.table({"file": list(files), "bytes": [*map(len, files.values())]}))
     work.keep_files(files)
-
-
-def _templates(_: Ledger) -> str:
-    from roadproof.report.frame import templates_digest
-
-    return templates_digest()
 
 
 def _table_site(work: Work, study: TableStudy, planned: list[str]) -> None:

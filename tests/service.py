@@ -2,7 +2,7 @@
 
 import socket
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 import psutil
@@ -58,10 +58,16 @@ class Service:
         return [run.run_id for run in self.instance.get_runs() if tag in run.tags]
 
 
+def _is_free(port):
+    with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+        return True
+    return False
+
+
 @contextmanager
 def serving(home):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    # Below the range from which the system hands out ports, so that none is taken meanwhile.
+    port = next(port for port in range(23000, 24000, 2) if _is_free(port) and _is_free(port + 1))
     process = home.start("serve", "--port", port)
     try:
         assert any("is at http" in line for line in process.stdout), "it did not start"

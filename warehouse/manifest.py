@@ -30,6 +30,8 @@ class Manifest(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="
     """The content hash of each parent that it read."""
     watched: str
     content: str
+    """The hash of its tables."""
+    content_and_plots: str
     tables: list[TableSummary]
     findings: list[Finding]
     plots: dict[str, bytes]

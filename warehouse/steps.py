@@ -54,6 +54,8 @@ class Step:
     """Whether it adds to the ledger that it watches, which is then no reason to run it again."""
     partial_parents: bool = False
     """Whether it runs on whichever of its parents are up to date, rather than needing them all."""
+    shows_plots: bool = False
+    """Whether its parents' plots are among its inputs."""
     modules: tuple[str, ...] = ()
     """Modules that it imports by name at run time."""
     load: Loader | None = None

@@ -59,7 +59,9 @@ class Store:
     def build(self, step: Step, progress: Callable[[str], None] = lambda _: None) -> Built:
         """Bring the step's result up to date with its parents' stored results."""
         sealed_parent = any(parent.access == "sealed" for parent in step.parents.values())
-        if (step.access != "open" and not self.custody) or (step.access == "open" and sealed_parent):
+        if (step.access != "open" and not self.custody) or (
+            step.access == "open" and sealed_parent
+        ):
             raise PermissionError(f"{step.name} touches sealed rows, which only the vault may do")
         path = self.path(step)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -89,7 +91,7 @@ class Store:
     def _contents(self, step: Step) -> dict[str, str]:
         """The content hash of each parent that the step would read."""
         return {
-            role: stored.content
+            role: _as_input(stored, step)
             for role, parent in step.parents.items()
             if (stored := read_manifest(self.path(parent)))
             and not (step.partial_parents and self.outdated(parent))
@@ -111,7 +113,7 @@ class Store:
                     stored = literal(self.path(step.parents[role]))
                     con.execute(f"ATTACH {stored} AS {identifier(role)} (READ_ONLY)")
                     attached[role] = attached_manifest(con, role)
-                parents = {role: manifest.content for role, manifest in attached.items()}
+                parents = {role: _as_input(manifest, step) for role, manifest in attached.items()}
                 con.execute(
                     f"""ATTACH {literal(scratch / "result")} AS result (STORAGE_VERSION 'v1.0.0');
                     USE result; CREATE SCHEMA kept"""
@@ -126,6 +128,9 @@ class Store:
                     parents=parents,
                     watched=self._watched(step) if step.appends else watched,
                     content=content,
+                    content_and_plots=digests.of_bytes(
+                        b"".join([content.encode(), *work.plots.values()])
+                    ),
                     tables=tables,
                     findings=work.findings,
                     plots=work.plots,
@@ -138,3 +143,7 @@ class Store:
             return manifest
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _as_input(parent: Manifest, step: Step) -> str:
+    return parent.content_and_plots if step.shows_plots else parent.content

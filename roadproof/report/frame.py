@@ -7,7 +7,6 @@ from pathlib import Path
 
 import jinja2
 
-from roadproof import digests
 from roadproof.evaluation.wording import family_name, figure, metric_name
 from roadproof.findings import Finding
 from roadproof.metrics.names import LOWER_IS_BETTER
@@ -30,12 +29,6 @@ def site_files(template: str, results: Results, **context: object) -> dict[str, 
 def render(template: str, **context: object) -> str:
     """One page. All text in `context` is escaped."""
     return _templates().get_template(template).render(context)
-
-
-def templates_digest() -> str:
-    """The hash of every template and stylesheet."""
-    files = sorted([*_FOLDER.glob("static/*.css"), *_FOLDER.glob("templates/**/*.html")])
-    return digests.of_bytes(b"".join(path.read_bytes() for path in files))
 
 
 def _by_code(findings: Iterable[Finding]) -> list[list[Finding]]:

@@ -1,5 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
-
 from playwright.sync_api import expect
 
 from tests.reviewing import web
@@ -19,10 +17,7 @@ def test_a_label_changed_in_a_table_study_is_published_by_the_next_build(built, 
         sealed = min(built.sealed())
         assert page.goto(f"{address}/review/city/case?id={sealed}").status == 404
         assert not any(secret in page.content() for secret in built.secrets())
-    with ThreadPoolExecutor(
-        1
-    ) as pool:  # Dagster cannot share a thread with Playwright's event loop
-        pool.submit(built.run, "build").result()
+    built.run("build")
     assert built.sql('SELECT record_id, value, was, "by" FROM decisions') == [
         (record, other, label, "Ana")
     ]
