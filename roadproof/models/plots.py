@@ -1,7 +1,6 @@
 """Plots of a search, an ablation and a learning curve."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 from roadproof.metrics.names import LOWER_IS_BETTER
@@ -34,7 +33,7 @@ def plot_search(trials: Sequence["Trial"]) -> "Figure":
             axis.plot(
                 [one.number for one in shown], [one.value for one in shown], marker, label=label
             )
-    leaders = accumulate(trials, lambda best, trial: trial if trial.merit > best.merit else best)
+    leaders = [max(trials[: trial.number], key=lambda one: one.merit) for trial in trials]
     numbers, values = [trial.number for trial in trials], [trial.value for trial in leaders]
     axis.step(numbers, values, where="post", color=_GREY, zorder=1, label="best so far")
     axis.locator_params(axis="x", integer=True, min_n_ticks=1)
