@@ -47,16 +47,12 @@ def open_holdout(home: Home, name: str, flag: Mapping[str, Any]) -> None:
     if all(step.name != HOLDOUT for step in one.steps):
         raise RoadproofError(f"{name} has the split strategy `none`, so it has no holdout to open.")
     holdout = one.step(HOLDOUT)
-    store = Store(home, name)
-    if stale := store.outdated_parent(holdout):
+    if stale := Store(home, name).outdated_parent(holdout):
         raise RoadproofError(
             f"{name} has changed since it was last built, or was never built: {stale.name} is not up "
             f"to date. Run `roadproof build {name}` and look at its results before you open it."
         )
-    # After `--until model`, what is published from the exports has to wait for a whole build.
-    unbuilt = {s for s in one.steps if s.stage != "publishing" and store.outdated(s)}
-    steps = [s for s in one.steps if s.stage == "publishing" and unbuilt.isdisjoint(s.needs)]
-    steps.insert(0, holdout)
+    steps = _with_publishing(home, one, [holdout])
     config = {"resources": {"vault": {"config": {"open_holdout": name, **flag}}}}
     if errors := _run(home, one, "open_holdout", steps, config):
         raise RoadproofError("\n".join(errors))

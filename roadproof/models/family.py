@@ -95,7 +95,7 @@ class Family(ABC):
     @property
     def threads(self) -> int:
         """The CPUs that may be used, but no more than the records can keep busy."""
-        import joblib  # type: ignore[import-untyped]
+        import joblib
 
         asked = os.environ.get("OMP_NUM_THREADS", "")
         allowed = int(asked) if asked.isdecimal() and int(asked) else joblib.cpu_count()

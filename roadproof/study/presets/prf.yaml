@@ -63,3 +63,7 @@ experiments:
       crash: [tipo_acidente, veiculos]
     models:
       metric: average_precision
+      derived:
+        - {latitude: latitude, longitude: longitude}
+        - {rate: [uf, br]}
+        - {rate: [uf, br, km], widths: {km: [0.1, 1, 10]}}

@@ -85,3 +85,7 @@ experiments:
          Traffic_Calming, Traffic_Signal]
     models:
       metric: average_precision
+      derived:
+        - {latitude: Start_Lat, longitude: Start_Lng, km: [0.2, 1, 5, 25, 125]}
+        - {rate: [State, County]}
+        - {rate: [State, City, Street]}
