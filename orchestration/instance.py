@@ -1,5 +1,9 @@
 """The Dagster instance of a home, which the CLI and the service share."""
 
+import sqlite3
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from importlib import resources
 
 import dagster as dg
@@ -19,6 +23,23 @@ def open_instance(home: Home) -> dg.DagsterInstance:
         instance = dg.DagsterInstance.from_config(str(home.dagster))
         fail_dead_runs(instance)
     return instance
+
+
+@contextmanager
+def new_run(home: Home, instance: dg.DagsterInstance) -> Iterator[str]:
+    """A run's id, with its SQLite event logs held open meanwhile.
+
+    Dagster connects anew for each event, and SQLite checkpoints whenever its last connection
+    closes. Holding one takes about a third off a build in which nothing has changed.
+    """
+    run_id = str(uuid.uuid4())
+    instance.all_logs(run_id)  # creates the run's file
+    with ExitStack() as stack:
+        for name in ("index", run_id):
+            if (path := home.dagster / "history" / "runs" / f"{name}.db").exists():
+                held = stack.enter_context(closing(sqlite3.connect(path)))
+                held.execute("PRAGMA schema_version").fetchall()
+        yield run_id
 
 
 def fail_dead_runs(instance: dg.DagsterInstance) -> None:

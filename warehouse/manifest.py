@@ -1,6 +1,9 @@
 """What a stored result says about itself. It lives inside the file, so the two never disagree."""
 
-from functools import lru_cache
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, lru_cache
 from pathlib import Path
 
 import duckdb
@@ -10,6 +13,9 @@ from roadproof.findings import Finding
 from roadproof.sql import Connection, connect, identifier, literal
 
 PREVIEW_ROWS = 12
+
+_reader = cache(connect)  # connecting takes longer than reading a manifest
+_READING = threading.Lock()
 
 
 class TableSummary(BaseModel, frozen=True):
@@ -58,16 +64,24 @@ def read_manifest(path: Path) -> Manifest | None:
 
 def kept_files(path: Path) -> dict[str, bytes]:
     """The files inside a stored result, by name."""
-    with connect() as con:
-        con.execute(f"ATTACH {literal(path)} AS stored (READ_ONLY)")
+    with _attached(path) as con:
         return dict(con.execute("FROM stored.kept.files").fetchall())
 
 
 @lru_cache(maxsize=512)
 def _read(path: Path, *version: int) -> Manifest | None:
     try:
-        with connect() as con:
-            con.execute(f"ATTACH {literal(path)} AS stored (READ_ONLY)")
+        with _attached(path) as con:
             return attached_manifest(con, "stored")
     except (duckdb.Error, ValidationError):
         return None
+
+
+@contextmanager
+def _attached(path: Path) -> Iterator[Connection]:
+    with _READING:
+        _reader().execute(f"ATTACH {literal(path)} AS stored (READ_ONLY)")
+        try:
+            yield _reader()
+        finally:
+            _reader().execute("DETACH stored")

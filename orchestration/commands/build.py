@@ -13,7 +13,7 @@ from orchestration.automation import STUDY_TAG
 from orchestration.commands import status
 from orchestration.commands.progress import showing
 from orchestration.commands.terminal import console, plain
-from orchestration.instance import open_instance
+from orchestration.instance import new_run, open_instance
 from orchestration.service import run_definitions
 from roadproof.errors import RoadproofError
 from warehouse.home import Home
@@ -77,13 +77,14 @@ def _run(home: Home, one: Plan, job: str, steps: list[Step], config: dict[str, A
     """Run the steps, and return the message of each failure."""
     began = time.monotonic()
     keys = [key_of(one.name, step) for step in steps]
-    with showing() as progress, open_instance(home) as instance:
+    with showing() as progress, open_instance(home) as instance, new_run(home, instance) as run_id:
         result = (
             run_definitions(home, one, dg.define_asset_job(job, keys))
             .resolve_job_def(job)
             .execute_in_process(
                 config | {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
                 instance=instance,
+                run_id=run_id,
                 raise_on_error=False,
                 tags={STUDY_TAG: one.name},
             )

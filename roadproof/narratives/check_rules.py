@@ -41,6 +41,8 @@ class Rule:
     apply: Callable[[Case], Verdict | None]
     guard: bool = False
     """It watches for a fault of the reader, so all is well if it never fires."""
+    aspect: Aspect | None = None
+    """The key of a configuration that it checks. Where none has that key, the study lacks the rule."""
 
 
 def confidence(reading: Reading) -> float:
@@ -133,7 +135,12 @@ def _agreement(aspect: Aspect, what: str, case: Case) -> Verdict | None:
 
 
 def _agreement_rule(name: str, aspect: Aspect, what: str) -> Rule:
-    return Rule(name, f"The configuration fits the {what}.", partial(_agreement, aspect, what))
+    return Rule(
+        name,
+        f"The configuration fits the {what}.",
+        partial(_agreement, aspect, what),
+        aspect=aspect,
+    )
 
 
 def _low_confidence(case: Case) -> Verdict | None:

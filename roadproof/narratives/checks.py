@@ -36,7 +36,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Checked:
-    """`reasons` explain each flag and fix. `outcomes` has an entry for every rule not disabled."""
+    """`reasons` explain each flag and fix. `outcomes` has an entry for every rule in force."""
 
     reading: Reading
     needs_review: bool
@@ -74,7 +74,8 @@ def check(
         )
     reasons, outcomes = [], []
     for rule in RULES:
-        if rule.name in disabled:
+        declared = not rule.aspect or any(getattr(c, rule.aspect) for c in configurations.values())
+        if rule.name in disabled or not declared:
             continue
         before = reading.configuration.value
         verdict = rule.apply(Case(text, reading, configurations, below))
@@ -112,7 +113,7 @@ def confidence_threshold(cases: Sequence[Checked | Reading], share: float = 0.1)
 def audit_rules(
     checked: Sequence[Checked], labels: Sequence[str | None]
 ) -> tuple[list[RuleAudit], list[Finding]]:
-    """A row for each rule that is not disabled, and a finding for each dead or harmful one."""
+    """A row for each rule in force, and a finding for each dead or harmful one."""
     require_a_label_each(checked, labels)
     seen: dict[str, list[tuple[Outcome, str | None]]] = {}
     for case, label in zip(checked, labels, strict=True):
@@ -139,17 +140,15 @@ def _audit(rule: Rule, cases: list[tuple[Outcome, str | None]]) -> RuleAudit:
 
 def _finding(rule: Rule, row: RuleAudit, cases: int) -> Finding | None:
     if row.spoiled > row.fixed:
-        message = (
-            f"The rule spoiled {row.spoiled:,} right answers and fixed {row.fixed:,} wrong ones."
-        )
+        message = f"The rule {rule.name} spoiled {row.spoiled:,} right answers and fixed {row.fixed:,} wrong ones."
         remedy = "Disable it, or bring the configurations' rules into line with the labels."
         return Finding("harmful_rule", "warning", rule.name, message, remedy)
     if not row.ran:
-        message = f"The rule ran on none of {cases:,} narratives."
+        message = f"The rule {rule.name} ran on none of {cases:,} narratives."
         remedy = "See that the reader fills the fields that it compares, or disable it."
         return Finding("dead_rule", "warning", rule.name, message, remedy)
     if not row.fired and not rule.guard:
-        message = f"The rule ran on {row.ran:,} narratives and never fired."
+        message = f"The rule {rule.name} ran on {row.ran:,} narratives and never fired."
         return Finding(
             "dead_rule", "note", rule.name, message, "Count on it for nothing, or disable it."
         )
