@@ -29,7 +29,9 @@ def audit_steps(study: TableStudy, records: Step) -> dict[str, Step]:
     """The audits of the whole study, by name."""
     keys = tuple(study.target_columns()), tuple(study.id), study.date, study.feed
     subject = _Subject(study.columns, *keys, study.seed)
-    caps = {name: (one.fields(), one.max_blanks) for name, one in study.experiments.items()}
+    caps = {
+        name: (one.fields(), one.max_blanks, one.filter) for name, one in study.experiments.items()
+    }
 
     def step(
         name: str, about: str, run: Callable[..., None], claims: dict[str, str], **more: object
@@ -150,7 +152,7 @@ def _reporter(work: Work, subject: _Subject) -> None:
 
 
 def _missingness(
-    work: Work, subject: _Subject, caps: Mapping[str, tuple[list[str], int | None]]
+    work: Work, subject: _Subject, caps: Mapping[str, tuple[list[str], int | None, str | None]]
 ) -> None:
     from roadproof.audits.missingness import audit_missingness
 

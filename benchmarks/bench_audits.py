@@ -24,7 +24,9 @@ ROWS = int(os.environ.get("ROADPROOF_BENCH_ROWS", "1000000"))
 AUDITS: dict[str, Callable[[Audited], Audit]] = {
     "leaks": audit_leaks,
     "reporter": audit_reporter,
-    "missingness": lambda audited: audit_missingness(audited, {"all": (list(audited.columns), 1)}),
+    "missingness": lambda audited: audit_missingness(
+        audited, {"all": (list(audited.columns), 1, None)}
+    ),
     "duplicates": audit_duplicates,
     "drift": audit_drift,
     "describe": describe,

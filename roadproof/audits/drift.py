@@ -1,7 +1,7 @@
 """Columns whose values shift between periods, and codes that come or go."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -20,6 +20,7 @@ _LEAST_SHIFT = 0.15
 _CODE_ODDS_RATIO = 5
 _LEAST_CODE_SHARE = 0.01
 _LABEL_ODDS_RATIO = 1.25
+_MOST_TOLD = 3
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,24 @@ def audit_drift(audited: Audited) -> Audit:
         [charts.Bar(name, one.least_distance, name in drifting) for name, one in widest.items()],
         "has a finding",
     )
+    findings = _condensed(findings, {name: one.least_distance for name, one in widest.items()})
     return Audit(findings, {"drift": table_of(Shift, shifts)}, {"drift": plot})
+
+
+def _condensed(findings: list[Finding], distances: Mapping[str, float]) -> list[Finding]:
+    """Past the widest few, shifts share a finding: one cause, such as a new feed, moves many."""
+    shifts = [one for one in findings if one.code == "feature_drift"]
+    lesser = sorted(shifts, key=lambda one: -distances[one.subject])[_MOST_TOLD:]
+    if len(lesser) < 2:
+        return findings
+    names = ", ".join(one.subject for one in lesser)
+    shared = replace(
+        lesser[0],
+        subject=names,
+        message=f"{len(lesser)} more columns shift, by less: {names}.",
+        remedy="Look for a common cause, such as a new feed or area. The `drift` table has each.",
+    )
+    return [*(one for one in findings if one not in lesser), shared]
 
 
 @dataclass(frozen=True)
@@ -167,7 +185,7 @@ def _findings(
         odds = one.odds(tests)
         if reading.key == "label" and odds.max() >= _LABEL_ODDS_RATIO:
             at = int(np.lexsort((one.later, -odds.round(6)))[0])
-            message = f"The class shares shift: {one.told(reading, at)}{end}"
+            message = f"The class shares shift: class {one.told(reading, at)}{end}"
             remedy = "Split by date, and calibrate on recent records."
             yield Finding("label_drift", severity, name, message, remedy)
             return

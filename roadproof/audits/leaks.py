@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 
@@ -51,6 +51,7 @@ def audit_leaks(audited: Audited) -> Audit:
     findings += [finding for score in best if (finding := _column_finding(score, rows.count))]
     blocked = {finding.subject for finding in findings if finding.severity == "blocking"}
     findings = [one for one in findings if one.severity == "blocking" or one.subject not in blocked]
+    findings = [_allowing_for_declaration(audited, finding) for finding in findings]
     findings.sort(key=lambda finding: finding.severity != "blocking")
     plot = partial(
         charts.ranking,
@@ -64,6 +65,13 @@ def audit_leaks(audited: Audited) -> Audit:
         "column_scores": table_of(ColumnScore, scores),
     }
     return Audit(findings, tables, {"column_scores": plot})
+
+
+def _allowing_for_declaration(audited: Audited, finding: Finding) -> Finding:
+    if audited.columns[finding.subject].known != "later":
+        return finding
+    remedy = f"Nothing: {finding.subject} is declared `known: later`, so it cannot be a feature."
+    return replace(finding, severity="note", remedy=remedy)
 
 
 def _column_scores(rows: Rows, readings: Sequence[Reading]) -> Iterator[ColumnScore]:

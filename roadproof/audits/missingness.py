@@ -1,7 +1,7 @@
 """Blanks that go with the label, caps on blanks that remove one class, and undocumented codes."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +14,7 @@ from roadproof.audits.rows import Rows, records
 from roadproof.audits.subject import Audit, Audited, Plots
 from roadproof.findings import Finding, Severity
 from roadproof.sql import identifier
+from roadproof.study.expressions import enclosed
 from roadproof.tables import table_of
 
 _ODDS_RATIO = 1.5
@@ -22,7 +23,8 @@ _LEAST_REMOVED = 0.01
 _MOST_CODES = 100
 _LEAST_PLOTTED_RECORDS = 30
 
-Caps = Mapping[str, tuple[Sequence[str], int | None]]
+Caps = Mapping[str, tuple[Sequence[str], int | None, str | None]]
+"""Each experiment's features, `max_blanks` and `filter`."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class BlankShare:
 
 @dataclass(frozen=True)
 class CapLoss:
-    """What one cap on blank features would remove from one class, before any other filter."""
+    """What one cap on blank features would remove from one class, within the experiment's filter."""
 
     experiment: str
     max_blanks: int
@@ -61,13 +63,13 @@ class UndocumentedCode:
 
 
 def audit_missingness(audited: Audited, caps: Caps) -> Audit:
-    """Reads the development records. `caps` gives each experiment's features and `max_blanks`."""
+    """Reads the development records."""
     with records(audited, development=True) as rows:
         names = inputs(audited) if rows.count else []
         blanks = {name: _counts(rows, f"({identifier(name)} IS NULL)::INT", 2) for name in names}
         losses = {
-            experiment: list(_cap_losses(rows, experiment, features, cap))
-            for experiment, (features, cap) in caps.items()
+            experiment: list(_cap_losses(rows, experiment, *settings))
+            for experiment, settings in caps.items()
         }
         codes = {name: _undocumented(rows, name) for name in audited.columns}
 
@@ -132,10 +134,12 @@ def _blank_findings(
 
 
 def _cap_losses(
-    rows: Rows, experiment: str, features: Sequence[str], cap: int | None
+    rows: Rows, experiment: str, features: Sequence[str], cap: int | None, kept: str | None
 ) -> Iterator[CapLoss]:
     """Every cap up to the first that removes nothing, and the experiment's own."""
     blanks = ", ".join(f"({identifier(name)} IS NULL)::INT" for name in features)
+    if kept:
+        rows = replace(rows, source=f"(FROM {rows.source} WHERE {enclosed(kept)})")
     counts = _counts(rows, f"list_sum([0, {blanks}])", len(features) + 1)
     most = np.flatnonzero(counts.any(axis=1)).max(initial=0)
     for limit in sorted({*range(most + 1), cap or 0}):

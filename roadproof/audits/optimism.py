@@ -1,6 +1,6 @@
 """How much a random split flatters a model that will be used on later records."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -47,7 +47,7 @@ class SplitGap:
 
 
 def audit_split_optimism(examples: Examples, seed: int) -> Audit:
-    """Scores the latest quarter of the records twice, with one fixed LightGBM model.
+    """Scores the latest quarter of the records twice, with one fixed model of the focus class.
 
     Forward, it is fitted on the three earlier quarters. At random, each record is scored by a fit
     on a random three quarters without it. The scored records and training sizes are thus the same,
@@ -84,6 +84,7 @@ def _gaps(examples: Examples, seed: int) -> list[SplitGap]:
     if min(side.sum() for side in sides) < _LEAST_POSITIVES:
         return []
 
+    examples = replace(examples, y=positive.astype(np.int64), classes=("rest", "focus"), focus=1)
     forward = _predicted(examples, np.flatnonzero(~late), np.flatnonzero(late), seed)
     draws = np.random.default_rng(derive_seed(seed, "optimism", "folds")).random(len(late))
     fold = (draws * _FOLDS).astype(int)

@@ -207,7 +207,10 @@ def _share_plot(
     calendar: Calendar,
     proposed: Window | None,
 ) -> Callable[[], "Figure"]:
-    """The outcome that differs most between feeds or, where none does, the focus class."""
+    """The outcome that differs most between feeds or, where none does, the focus class.
+
+    Ordered grades stand in for classes that merge none of them, and then it is the upper grades.
+    """
     if not scales:
         return partial(charts.lines, "The label by feed and month", "", {})
     scale, focus = scales[-1], f"label '{audited.focus}'"

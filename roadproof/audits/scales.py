@@ -32,6 +32,11 @@ class Scale:
         """Feeds × months."""
         return self.hits[..., self.single].sum(axis=-1)
 
+    def restates(self, other: "Scale") -> bool:
+        """Whether their values have the same counts, under whatever names and in whatever order."""
+        ours, theirs = (sorted(one.hits.T[one.single].tolist()) for one in (self, other))
+        return ours == theirs
+
 
 @dataclass(frozen=True)
 class Calendar:
@@ -48,14 +53,18 @@ class Calendar:
 def read_scales(rows: Rows, calendar: Calendar) -> list[Scale]:
     """The raw target columns that have few values, then the classes.
 
-    Classes can hide a change: a yes-or-no label says nothing of the grades that it merges.
+    Classes can hide a change: a yes-or-no label says nothing of the grades that it merges. Where
+    they merge nothing, one reading is enough: the raw one if it is ordered, and else the classes.
     """
     scales = []
     for name in rows.audited.target_columns:
         column = identifier(name)
         if len(rows.drawn(column).unique().drop_null()) <= _MOST_VALUES:
             scales.append(_scale(rows, calendar, name, column))
-    scales.append(_scale(rows, calendar, "label", "label"))
+    label = _scale(rows, calendar, "label", "label")
+    scales = [one for one in scales if not (one.single.all() and one.restates(label))]
+    if not any(one.restates(label) for one in scales):
+        scales.append(label)
     return [scale for scale in scales if scale.single.sum() > 1]
 
 

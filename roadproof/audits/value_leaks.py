@@ -20,6 +20,10 @@ _SHORTFALL = 20
 _MANY_VALUES = 100
 _LEAST_RECORDS = 20
 _LEAST_SHARE_OF_OTHER_CLASSES = 0.005
+# A town can lack a rare class by nature. Only a definition keeps a common value and a common class
+# wholly apart, as "one person slightly hurt" and "no victims" are.
+_COMMON_SHARE = 0.1
+_DEFINING_SHORTFALL = 200
 
 
 @dataclass(frozen=True)
@@ -112,7 +116,10 @@ def _tested(
         if missing is majority:
             # Within two standard errors of the line, the next extract could fall on either side.
             found &= (observed + 2 * np.sqrt(observed)) * _SHORTFALL < expected
-            blocked = found = found & (sizes >= least)
+            blocks = blocked = found = found & (sizes >= least)
+        else:
+            common = np.minimum(share, sizes / totals.sum()) >= _COMMON_SHARE
+            blocks = common & ((observed + 1) * _DEFINING_SHORTFALL <= expected)
         for row in np.flatnonzero(found):
             yield ValueLeak(
                 reading.column,
@@ -122,7 +129,7 @@ def _tested(
                 int(observed[row]),
                 float(expected[row]),
                 float(p_values[row]),
-                blocks=missing is majority,
+                bool(blocks[row]),
             )
 
 

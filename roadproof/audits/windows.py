@@ -135,19 +135,18 @@ def _material_changes(
 def _change(
     scales: Sequence[Scale], feed: int, before: NDArray[np.intp], after: NDArray[np.intp]
 ) -> str:
-    """In words, the two values whose shares change by the largest factor."""
-    moves = []
+    """In words, the two values whose shares change by the largest factor.
+
+    Values that change by one factor are the same move, told by another name or by its complement.
+    """
+    moves: dict[float, str] = {}
     for scale in scales:
         old, new = (scale.hits[feed, span].sum(axis=0) for span in (before, after))
         was, now = old[scale.single].sum(), new[scale.single].sum()
         odds = least_odds_ratio(old, was, new, now, tests=1)
-        moves += [
-            (
-                -odds[one],
-                f"{scale.outcomes[one]} goes from {percent(old[one], was)} to "
-                + percent(new[one], now),
-            )
-            for one in np.flatnonzero(scale.single)
-        ]
-    (_, first), (odds_of_second, second) = sorted(moves)[:2]
-    return f"{first} and {second}" if -odds_of_second >= _CHANGE_ODDS_RATIO else first
+        for one in sorted(np.flatnonzero(scale.single), key=(old + new).__getitem__):
+            shares = f"from {percent(old[one], was)} to {percent(new[one], now)}"
+            moves.setdefault(float(f"{odds[one]:.6g}"), f"{scale.outcomes[one]} goes {shares}")
+    largest, *others = sorted(moves, reverse=True)[:2]
+    told = [largest, *(odds for odds in others if odds >= _CHANGE_ODDS_RATIO)]
+    return " and ".join(moves[odds] for odds in told)

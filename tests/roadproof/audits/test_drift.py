@@ -28,3 +28,12 @@ def test_within_one_year_a_shift_is_a_note_since_it_may_be_the_season(audited, r
     fields = {"when": when, "snow": (when < np.datetime64("2019-07-01")) ^ (rng.random(3000) < 0.2)}
     audit = audit_drift(audited(rng.random(3000) < 0.2, fields, date="when"))
     assert [(one.code, one.severity) for one in audit.findings] == [("feature_drift", "note")]
+
+
+def test_past_the_three_widest_the_shifts_share_one_finding(audited, rng, days):
+    when = days(6000, last="2021-01-01")
+    late = when >= np.datetime64("2020")
+    fields = {f"by {step}": rng.normal(size=6000) + step * late for step in (1, 4, 1.5, 3, 2)}
+    audit = audit_drift(audited(rng.random(6000) < 0.2, fields | {"when": when}, date="when"))
+    assert [one.subject for one in audit.findings] == ["by 4", "by 3", "by 2", "by 1.5, by 1"]
+    assert len(audit.tables["drift"]) == len(fields) + 1

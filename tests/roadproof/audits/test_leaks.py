@@ -32,6 +32,32 @@ def test_a_value_blocks_only_when_clearly_under_a_twentieth(audited, unhurt, sev
     assert [one.severity for one in audit.findings] == severities
 
 
+def test_a_leak_that_the_study_declares_known_later_is_only_a_note(audited):
+    hurt = np.arange(1000) < 200
+    later = {"victims": Column(type="integer", known="later")}
+    audit = audit_leaks(audited(hurt, {"victims": hurt.astype(int)}, declared=later))
+    assert {(one.code, one.severity) for one in audit.findings} == {
+        ("value_leak", "note"),
+        ("column_leak", "note"),
+    }
+
+
+def test_a_common_value_that_never_meets_a_common_class_blocks(audited, rng):
+    classes = ("unhurt", "hurt", "killed")
+    label = rng.choice(classes, 10_000, p=[0.2, 0.73, 0.07])
+    fields = {
+        "badly_hurt": (label != "unhurt") & (rng.random(10_000) < 0.25),
+        "pedestrian": (label != "unhurt") & (rng.random(10_000) < 0.05),
+        "car_park": (label != "killed") & (rng.random(10_000) < 0.4),
+    }
+    audit = audit_leaks(audited(label, fields, classes=classes, focus="killed"))
+    assert {one.subject: one.severity for one in audit.findings} == {
+        "badly_hurt": "blocking",
+        "pedestrian": "warning",
+        "car_park": "warning",
+    }
+
+
 def test_a_town_without_the_rare_class_only_warns(audited, found, rng):
     town = rng.choice(list("abcd"), 4000)
     audit = audit_leaks(audited((rng.random(4000) < 0.05) & (town != "a"), {"town": town}))

@@ -28,13 +28,25 @@ def test_only_blanks_that_go_with_the_label_are_reported(audited, found):
 
 
 def test_a_cap_is_reported_when_it_removes_classes_unevenly(audited, found):
-    caps = {"uneven": (["speed", "light"], 1), "even": (["zone"], 0), "open": (["speed"], None)}
+    caps = {
+        "uneven": (["speed", "light"], 1, None),
+        "even": (["zone"], 0, None),
+        "open": (["speed"], None, None),
+    }
     audit = audit_missingness(audited(HURT, FIELDS), caps)
     capped = {name: one for (code, name), one in found(audit).items() if code == "uneven_blank_cap"}
     assert list(capped) == ["uneven"]
     assert "removes 31.2% of 'no' (500), 0.0% of 'yes' (0)" in capped["uneven"].message
     losses = audit.tables["cap_losses"].to_pylist()
     assert [one["removed"] for one in losses if one["chosen"]] == [500, 0, 160, 40]
+
+
+def test_a_cap_is_judged_on_the_records_that_pass_the_experiments_filter(audited, found):
+    caps = {"filled": (["speed", "light"], 1, "speed IS NOT NULL -- a remark")}
+    audit = audit_missingness(audited(HURT, FIELDS), caps)
+    assert ("uneven_blank_cap", "filled") not in found(audit)
+    losses = [one for one in audit.tables["cap_losses"].to_pylist() if one["chosen"]]
+    assert sum(one["records"] for one in losses) == sum(one is not None for one in FIELDS["speed"])
 
 
 def test_codes_that_the_codebook_lacks_are_listed(audited, found):

@@ -53,7 +53,7 @@ def test_saaq_victim_columns_block_and_the_kind_of_crash_does_not(real, label):
     ("target", "label", "leaks"),
     [
         ("classificacao_acidente", "classificacao_acidente LIKE '%Fatais'", {"mortos"}),
-        ("classificacao_acidente", None, {"mortos", "feridos"}),
+        ("classificacao_acidente", None, {"mortos", "feridos", "feridos_leves", "feridos_graves"}),
         ("mortos", "mortos <> '0'", {"classificacao_acidente"}),
     ],
 )

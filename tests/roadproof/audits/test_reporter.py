@@ -21,6 +21,14 @@ def subject(audited, feeds, **settings):
     return audited(feeds["grade"] == 4, feeds, part="excluded", **settings)
 
 
+def test_classes_that_are_the_raw_grades_are_told_once_and_as_ordered(audited, feeds, found):
+    settings = {"target_columns": ("grade",), "date": "when", "feed": "by", "focus": "4"}
+    graded = audited(feeds["grade"].astype(str), feeds, classes=("4", "2", "3"), **settings)
+    audit = audit_reporter(graded)
+    assert found(audit)["label_tracks_feed", "by"].message.count("grade 3 or 4 is") == 2
+    assert "label '" not in " ".join(one.message for one in audit.findings)
+
+
 def test_a_change_that_the_classes_hide_is_found_in_the_raw_target(audited, feeds, found):
     audit = audit_reporter(subject(audited, feeds))
     findings = found(audit)
