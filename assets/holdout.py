@@ -50,7 +50,11 @@ def contract_step(study: Study, split: Step, models: Mapping[str, Step]) -> Step
 def holdout_step(study: Study, records: Step, contract: Step) -> Step:
     """The vault adds the person's `request` to its settings. Without one it cannot run."""
     populations = {name: Population.of(study, name) for name in study.experiments}
-    loaders = {role.removesuffix("/model"): one.load for role, one in models_of(contract).items()}
+    loaders = {
+        role.removesuffix("/model"): one.load
+        for role, one in models_of(contract).items()
+        if one.load
+    }
     return Step(
         HOLDOUT,
         "holdout",

@@ -8,15 +8,15 @@ from roadproof.examples import Examples
 from roadproof.extracts.locate import SourceFile, locate
 from roadproof.findings import Finding
 from roadproof.records import labels, quality
-from roadproof.records.derivation import Derivation
-from roadproof.records.parts import PARTS, Rule, read_keys, write_origins
+from roadproof.records.derivation import Derivation, explaining
+from roadproof.records.parts import PARTS, Rule
 from roadproof.records.population import Population, to_examples
 from roadproof.sql import literal
 from roadproof.study.columns import Column, Source
-from roadproof.study.expressions import references
-from roadproof.study.schema import RESERVED, Study, Target, ancestry
+from roadproof.study.expressions import enclosed, references
+from roadproof.study.schema import Study, Target, ancestry
 from roadproof.tables import table_of
-from warehouse import membership
+from warehouse import membership, placement
 from warehouse.ledger import Ledger
 from warehouse.steps import Step
 from warehouse.work import Work
@@ -52,7 +52,7 @@ def split_step(study: Study, raw: Step) -> Step:
         partial(_split, rule=Rule.of(study), source=study.source),
         {"raw": raw},
         access="reads_sealed",
-        watches=lambda ledger: ledger.head("split"),
+        watches=lambda ledger: [ledger.head("split"), placement.history(ledger)],
         appends=True,
         claims={
             "rejected_rows": "every_row_is_readable",
@@ -60,6 +60,8 @@ def split_step(study: Study, raw: Step) -> Step:
             "rows_lost": "no_row_is_lost",
             "empty_part": "every_part_has_records",
             "seal_broken": "no_record_was_unsealed",
+            "sealed_ids_vanished": "sealed_ids_are_kept",
+            "stale_exclusion": "exclusions_still_hold",
             "holdout_seen": "holdout_is_unseen",
         },
     )
@@ -130,6 +132,7 @@ def _files(source: Source, ledger: Ledger) -> list[SourceFile]:
 
 def _raw(work: Work, source: Source, columns: dict[str, Column]) -> None:
     from roadproof.extracts.load import load
+    from roadproof.records.keys import write_origins
 
     files = _files(source, work.ledger)
     load(work.con, files, source, columns, scratch=work.scratch, progress=work.progress)
@@ -137,43 +140,33 @@ def _raw(work: Work, source: Source, columns: dict[str, Column]) -> None:
         raise RoadproofError(
             "A source file changed while it was read. Build again once it is whole."
         )
-    write_origins(work.con, files)
+    write_origins(work.con, files, source.sheet)
 
 
 def _split(work: Work, rule: Rule, source: Source) -> None:
-    from roadproof.extracts.load import check_rejects
+    from roadproof.records.keys import header_of, read_keys
 
     con = work.con
-    read_keys(con, rule, "raw.extracted", "raw.origins")
-    con.execute(
-        """CREATE TABLE split_summary (part VARCHAR, rows BIGINT);
-        CREATE TABLE rejects AS FROM raw.rejects UNION ALL
-            SELECT source_file, source_line, rejection FROM keys WHERE rejection IS NOT NULL
-            ORDER BY ALL;
-        CREATE TABLE extracts AS SELECT * REPLACE (
-            (SELECT count(*) FROM rejects WHERE source_file = file_read.source_file) AS rows_rejected
-        ) FROM raw.extracts AS file_read ORDER BY source_file"""
-    )
-    check_rejects(con, source)
-    header = [name for name in con.table("raw.extracted").columns if name not in RESERVED]
-    membership.update(con, work.ledger, rule, header)
-    last = work.ledger.entries("split")[-1]
+    con.execute("CREATE TABLE split_summary (part VARCHAR, rows BIGINT)")
+    read_keys(con, rule, source, "raw")
+    placement.update(con, work.ledger, rule, header_of(con, "raw.extracted"))
+    last = membership.last_change(work.ledger)
     con.execute(
         f"""CREATE TABLE kept.membership AS SELECT {last.number} AS entry,
-            {literal(digests.of_data(last.files))} AS files;
-        CREATE TEMP TABLE present AS SELECT record_id, part
+            {literal(last.files[membership.MEMBERS])} AS files;
+        CREATE TEMP TABLE present AS SELECT record_id, part, inside, keys.day
             FROM keys JOIN {membership.members(work.ledger, last.number)} USING (record_id)
             WHERE rejection IS NULL;
         INSERT INTO split_summary SELECT part, count(*) FROM present GROUP BY part
             ORDER BY list_position({list(PARTS)}, part)"""
     )
-    scored = "FROM present WHERE part IN ('train', 'validation', 'holdout')"
+    scored = "SELECT record_id, part FROM present WHERE part IN ('train', 'validation', 'holdout')"
     con.execute("CREATE TABLE kept.digest AS SELECT ? AS digest", [digests.of_rows(con, scored)])
     work.report(
         [
             *quality.about_files(con),
             *quality.about_parts(con, rule.split),
-            *membership.history(work.ledger),
+            *placement.history(work.ledger),
         ]
     )
 
@@ -195,9 +188,11 @@ def _records(work: Work, derivation: Derivation, target: Target, labelled: bool)
 
 def _examples(work: Work, experiment: str, population: Population) -> None:
     development = f"(FROM records.records WHERE {labels.DEVELOPMENT})"
+    narrowing = f"experiments.{experiment}.filter", enclosed(population.filter or "true")
+    with explaining(work.con, [(*narrowing, development)]):
+        work.con.execute(f"CREATE TABLE kept.examples AS {population.query(development)}")
     work.con.execute(
-        f"""CREATE TABLE kept.examples AS {population.query(development)};
-        CREATE TABLE kept.classes AS FROM records.classes;
+        f"""CREATE TABLE kept.classes AS FROM records.classes;
         CREATE TABLE class_counts AS
             SELECT {literal(experiment)} AS experiment, part, label, count(*) AS rows
             FROM kept.examples GROUP BY ALL ORDER BY ALL"""

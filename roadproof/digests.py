@@ -15,7 +15,7 @@ def of_bytes(content: bytes) -> str:
 
 
 def of_data(data: object) -> str:
-    """The hash of anything that Pydantic can write as JSON, or a `partial` of it. The order of keys counts."""
+    """The hash of what Pydantic can write as JSON, or of a `partial`. The order of keys counts."""
     return of_bytes(json.dumps(to_jsonable_python(data, fallback=_call)).encode())
 
 

@@ -22,3 +22,8 @@ def identifier(name: str) -> str:
 def literal(text: object) -> str:
     """A string constant, for the places where DuckDB takes no parameter."""
     return "'" + str(text).replace("'", "''") + "'"
+
+
+def count(con: Connection, rows: str) -> int:
+    """How many rows `SELECT ... FROM <rows>` has."""
+    return con.execute(f"SELECT count(*) FROM {rows}").fetchall()[0][0]

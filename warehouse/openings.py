@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 from roadproof.errors import RoadproofError
 from roadproof.evaluation.contract import Contract, FrozenModel
 from warehouse.ledger import Entry, Ledger
+from warehouse.neighbours import sharing_the_holdout
 from warehouse.parquet import to_parquet
 
 State = Literal["sealed", "opened", "released"]
@@ -108,14 +109,19 @@ def begin(
         if opening.contract == contract:
             return opening
     guard(ledger)
-    number = len(earlier) + 1
-    if earlier and (request.opening != number or not (request.reason or "").strip()):
-        changed = ", ".join(contract.differences(earlier[-1].contract))
+    # A copy of a study seals the same records, so it does not get a fresh first look.
+    sharing = [*sharing_the_holdout(ledger), ledger]
+    looks = sorted((one for each in sharing for one in openings(each)), key=lambda one: one.number)
+    number = looks[-1].number + 1 if looks else 1
+    if looks and (request.opening != number or not (request.reason or "").strip()):
+        last = looks[-1].contract
+        how = f"under a contract that differs in: {', '.join(contract.differences(last))}"
+        how = how if last.study == ledger.study else f"by the study {last.study}, which shares it"
         raise Refused(
-            f"The holdout of {ledger.study} has been opened already, under a contract that differs "
-            f"in: {changed}. A second look makes its score less trustworthy. To look all the same, "
-            f"give the opening's number and why: `--opening {number} --reason TEXT`, or `opening` "
-            f"and `reason` beside the flag. Its scores will be shown as opening {number}."
+            f"The holdout of {ledger.study} has been opened already, {how}. A second look makes its "
+            "score less trustworthy. To look all the same, give the opening's number and why: "
+            f"`--opening {number} --reason TEXT`, or `opening` and `reason` beside the flag. Its "
+            f"scores will be shown as opening {number}."
         )
     if request.opening not in (None, number):
         raise Refused(f"This would be opening {number} of {ledger.study}, not {request.opening}.")
@@ -123,7 +129,7 @@ def begin(
         "opening": number,
         "reason": request.reason,
         "run_id": request.run_id,
-        "seen": state(ledger) == "released",
+        "seen": any(state(each) == "released" for each in sharing),
         "contract": contract.model_dump(mode="json"),
     }
     return Opening(ledger.append("opened", facts, models), None)
@@ -133,7 +139,7 @@ def finish(ledger: Ledger, opening: Opening, tables: Mapping[str, pa.Table]) -> 
     """Store the opening's results: `<experiment>/aggregates/*` and `<experiment>/predictions`."""
     files = {name: to_parquet(table) for name, table in tables.items()}
     with ledger.locked():
-        scored = openings(ledger)[opening.number - 1].scored
+        scored = next(one.scored for one in openings(ledger) if one.number == opening.number)
         return replace(
             opening, scored=scored or ledger.append("scored", {"opening": opening.number}, files)
         )
@@ -151,6 +157,12 @@ def release(ledger: Ledger, request: Request) -> Opening:
         if request.opening is not None and request.opening > finished[-1].number:
             raise Refused(
                 f"There is no opening {request.opening} to release. Make it first, without `release`."
+            )
+        unopened = [one.study for one in sharing_the_holdout(ledger) if state(one) == "sealed"]
+        if unopened and not request.reason:
+            raise Refused(
+                f"The study {unopened[0]} still has some of these records sealed, and a release would "
+                "show them. Open that one first, or give a `--reason` to go ahead."
             )
         if ledger.entries("scored", "released")[-1].event == "scored":
             ledger.append("released", {"run_id": request.run_id, "reason": request.reason})

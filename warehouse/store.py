@@ -79,8 +79,16 @@ class Store:
             else:
                 built = Built(self._run(step, watched, progress), reused=False)
             if step.deliver:
-                step.deliver(path, self.home.results(self.study))
+                self._deliver(step, step.deliver, built.manifest)
             return built
+
+    def _deliver(self, step: Step, deliver: Callable[[Path, Path], None], built: Manifest) -> None:
+        results = self.home.results(self.study)
+        deliver(self.path(step), results)
+        # What an outdated step delivered may hold records that have been sealed since.
+        for role, parent in step.parents.items():
+            if parent.deliver and role not in built.parents:
+                shutil.rmtree(results / parent.name, ignore_errors=True)
 
     def _follows(self, step: Step) -> bool:
         stored = read_manifest(self.path(step))

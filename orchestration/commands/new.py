@@ -11,14 +11,14 @@ from roadproof.drafting.bench import Bench, portable
 from roadproof.drafting.draft import SCHEMA_FILE, Draft
 from roadproof.errors import RoadproofError
 from roadproof.extracts.locate import is_url, locate
-from roadproof.records.parts import Rule
+from roadproof.records.keys import header_of
 from roadproof.sql import connect, literal
 from roadproof.study.columns import Source
 from roadproof.study.loading import json_schema
-from roadproof.study.schema import RESERVED
-from warehouse import atomic, membership
+from warehouse import atomic
 from warehouse.home import Home
 from warehouse.ledger import Ledger
+from warehouse.neighbours import neighbours
 
 
 def new(
@@ -41,13 +41,11 @@ def new(
     with tempfile.TemporaryDirectory(dir=vault) as scratch, connect() as con:
         con.execute(f"SET temp_directory = {literal(Path(scratch) / 'spill')}")
 
-        def withhold(rule: Rule) -> list[str]:
-            header = [one.lower() for one in con.table("extracted").columns if one not in RESERVED]
+        def withhold() -> list[str]:
             overlapping = []
-            for other in membership.neighbours(Ledger(home, name), rule.derivation.id, header):
-                membership.withhold(con, other, training_too=False)
-                if membership.withhold(con, other, training_too=True):
-                    overlapping.append(other.ledger.study)
+            for other in neighbours(con, Ledger(home, name), header_of(con, "extracted")):
+                other.withhold(con, training_too=False)
+                overlapping += [other.ledger.study] * bool(other.withhold(con, training_too=True))
             return overlapping
 
         def progress(message: str) -> None:

@@ -2,9 +2,12 @@
 
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from assets.studies import Plan, plan
 from orchestration.commands.terminal import console, plain
@@ -16,10 +19,10 @@ from roadproof.extracts.locate import locate
 from roadproof.models.model import Model
 from roadproof.records import quality
 from roadproof.records.derivation import Derivation
-from roadproof.records.parts import write_origins
+from roadproof.records.keys import header_of, write_origins
 from roadproof.records.population import Population
 from roadproof.spreadsheet import write_table
-from roadproof.sql import connect, identifier
+from roadproof.sql import Connection, connect, count, identifier
 from roadproof.study.expressions import references
 from roadproof.study.schema import ancestry
 from warehouse import atomic, membership
@@ -49,10 +52,17 @@ def score(home: Home, name: str, file: Path, out: Path | None, experiment: str |
     # The model says nothing reliable about a record unlike those that it was trained on.
     outside = pa.compute.invert(rows["part"])
     flagged = pa.compute.or_(scored["needs_review"], outside)
-    scored = scored.drop_columns("needs_review").append_column("needs_review", flagged)
-    if count := pa.compute.sum(outside).as_py():
+    for field, unseen in _unfamiliar(model, rows) if isinstance(model, Model) else ():
+        flagged = pa.compute.or_(flagged, pa.array(unseen))
+        example = rows[field][int(unseen.argmax())].as_py()
         remarks.append(
-            f"{count:,} are outside the experiment's population, and are flagged for review."
+            f"{unseen.sum():,} have a value of {field} that the model never saw, such as "
+            f"{'blank' if example is None else repr(example)}, and are flagged for review."
+        )
+    scored = scored.drop_columns("needs_review").append_column("needs_review", flagged)
+    if strays := pa.compute.sum(outside).as_py():
+        remarks.append(
+            f"{strays:,} are outside the experiment's population, and are flagged for review."
         )
     if isinstance(model, Model):
         scored = scored.append_column(
@@ -68,6 +78,25 @@ def score(home: Home, name: str, file: Path, out: Path | None, experiment: str |
         write_table(sys.stdout, scored)
     told = f"Scored {len(scored):,} records with the current model of {experiment}."
     notes.print(plain("\n".join([told, *remarks])))
+
+
+def _unfamiliar(model: Model, rows: pa.Table) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+    """Each field of few values, with the rows that have another. A new town or street is usual."""
+    matrix = model.features.matrix(rows)
+    for at, one in enumerate(model.features.inputs):
+        if one.kind == "category" and (unseen := np.isnan(matrix[:, at])).any():
+            yield one.fields[0], unseen
+
+
+def _require_identity(con: Connection, ledger: Ledger, derivation: Derivation, file: Path) -> None:
+    [(absent,)] = con.execute("SELECT flatten(list(absent_columns)) FROM extracts").fetchall()
+    given = {name.lower() for name in header_of(con, "extracted") if name not in absent}
+    given |= {name.lower() for name in derivation.outcomes}
+    if lacking := sorted(set(ledger.entries("split")[-1].facts["header"]) - given):
+        raise RoadproofError(
+            f"{file.name} lacks {', '.join(lacking)}. This study has no `id`, so it needs every column "
+            "but the outcomes to tell new records from sealed ones."
+        )
 
 
 def _reasons(
@@ -91,21 +120,25 @@ def _unsealed_rows(
     home: Home, one: Plan, population: Population, file: Path
 ) -> tuple[pa.Table, list[str]]:
     """The model's fields, and in `part` whether the record is in the population."""
-    study = one.study
+    study, ledger = one.study, Ledger(home, one.name)
     needed = ancestry([*population.fields, *study.id], study.columns)
     conditions = f"({study.population or 'true'}\n) AND {population.condition()}"
-    derivation = Derivation.of(study, [*needed, *references(conditions)])
+    used = ancestry([*needed, *references(conditions)], study.columns)
+    derivation = Derivation.of(study, used)
     columns = {
         name: column.model_copy(update={"optional": column.optional or name not in needed})
         for name, column in study.columns.items()
+        if name in used or not study.id
     }
     source = study.source.model_copy(update={"files": [str(file.absolute())]})
     with tempfile.TemporaryDirectory() as scratch, connect() as con:
         files = locate(source, home.root, Path(scratch))
         load(con, files, source, columns, scratch=Path(scratch))
         check_rejects(con, source)
-        write_origins(con, files)
-        shut = membership.shut_members(Ledger(home, one.name))
+        write_origins(con, files, source.sheet)
+        shut = membership.sealed(ledger, membership.SHUT)
+        if not study.id and count(con, shut):
+            _require_identity(con, ledger, derivation, file)
         with derivation.view(con, "extracted", {"population": conditions}) as derived:
             con.execute(
                 f"""CREATE TABLE visible AS

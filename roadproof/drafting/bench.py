@@ -10,7 +10,8 @@ from roadproof.errors import RoadproofError
 from roadproof.extracts.load import check_rejects, load
 from roadproof.extracts.locate import SourceFile
 from roadproof.records.derivation import Derivation
-from roadproof.records.parts import NO_MEMBERS, Rule, place_arrivals, read_keys, write_origins
+from roadproof.records.keys import read_keys, write_origins
+from roadproof.records.parts import NO_MEMBERS, Rule, place_arrivals
 from roadproof.sql import Connection
 from roadproof.study.columns import Column, Source
 from roadproof.study.schema import Study
@@ -27,7 +28,7 @@ class Bench:
     files: Sequence[SourceFile]
     scratch: Path
     progress: Callable[[str], None]
-    withhold: Callable[[Rule], list[str]]
+    withhold: Callable[[], list[str]]
     """Hides what other studies have sealed in the table `placed`, and names those it would train on."""
 
     def read(self, columns: Mapping[str, Column]) -> None:
@@ -36,15 +37,13 @@ class Bench:
             self.con, self.files, self.source, columns, scratch=self.scratch, progress=self.progress
         )
         check_rejects(self.con, self.source)
-        self.con.execute("DROP TABLE IF EXISTS origins")
-        write_origins(self.con, self.files)
+        write_origins(self.con, self.files, self.source.sheet)
         if not self.con.execute("FROM extracted LIMIT 1").fetchall():
             raise RoadproofError(f"{self.files[0].name} has a header but no records.")
 
     def place(self, study: Study) -> dict[str, int]:
         """Give every record its part, in the table `placed`, and count each part."""
-        self.con.execute("DROP TABLE IF EXISTS keys")
-        read_keys(self.con, Rule.of(study), "extracted", "origins")
+        read_keys(self.con, Rule.of(study), self.source, "memory.main")
         place_arrivals(self.con, Rule.of(study), NO_MEMBERS, NO_MEMBERS)
         return dict(self.con.execute("SELECT part, count(*) FROM placed GROUP BY ALL").fetchall())
 
@@ -62,7 +61,7 @@ class Bench:
                 "if at all: the first build fixes it, and a change that unseals records is then refused."
             )
             draft.remark(("split",), told, confirm=True)
-        if studies := self.withhold(Rule.of(study)):
+        if studies := self.withhold():
             draft.keys["split"] = draft.keys["split"] | {"withhold": True}
             told = f"Records that {' and '.join(studies)} has sealed are left out of this study."
             draft.remark(("split", "withhold"), told, confirm=True)

@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from roadproof.extracts.propose import Proposal
-from roadproof.sql import Connection
+from roadproof.sql import Connection, count
 
 HOLDOUT_SHARE = 0.15
 _FEWEST_MONTHS = 12
@@ -51,9 +51,10 @@ def propose_split(con: Connection, days: str) -> dict[str, Any]:
         f"""SELECT date_trunc('month', day)::DATE AS month, count(*), last_day(month)
         FROM ({days}) WHERE day IS NOT NULL GROUP BY month ORDER BY month"""
     ).fetchall()
-    if len(months) < _FEWEST_MONTHS:
+    undated = count(con, f"({days}) WHERE day IS NULL") / max(count(con, f"({days})"), 1)
+    if len(months) < _FEWEST_MONTHS or undated > _MOST_BLANK:
         return {"strategy": "share", "holdout": HOLDOUT_SHARE}
-    before = [0, *accumulate(count for _, count, _ in months)]
+    before = [0, *accumulate(records for _, records, _ in months)]
 
     def cut(share: float, among: range) -> int:
         return min(among, key=lambda at: abs(before[at] - share * before[-1]))

@@ -55,6 +55,9 @@ def _without_other_tables(bench: Bench, draft: Draft) -> Bench:
     bench = replace(bench, source=source, files=files)
     bench.read(study.columns)
     draft.keys["source"] = bench.source_keys()
-    told = f"Left out {', '.join(others)}, for lack of {', '.join(outcomes)}. A pattern would take in new files too."
+    told = (
+        f"Left out {', '.join(others)}, for lack of {', '.join(outcomes)}. "
+        "Write a pattern in place of this list to take in new files too."
+    )
     draft.remark(("source",), told, confirm=True)
     return bench

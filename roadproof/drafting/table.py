@@ -89,6 +89,10 @@ def _settle_features(
     for finding in audit_leaks(replace(audited, feed=feed)).findings:
         if finding.severity == "blocking":
             left_out.setdefault(finding.subject, finding.message)
+            if not study.id:  # it is revised with the outcome, which must not make a new record
+                keys = draft.keys["columns"][finding.subject]
+                keys = {"type": keys} if isinstance(keys, str) else keys
+                draft.keys["columns"][finding.subject] = keys | {"known": "later"}
     usable = [name for name in columns if name not in left_out and not study.barred(name)]
     for name in usable:
         values = f"SELECT DISTINCT {identifier(name)} FROM records WHERE {DEVELOPMENT} LIMIT 2"

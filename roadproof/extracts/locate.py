@@ -18,6 +18,7 @@ TABLE_SUFFIXES = (
     *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".gz", ".tgz", ".zip", ".tar"),
 )
 _UNFINISHED = (".part", ".partial", ".crdownload", ".download", ".filepart", ".tmp", ".lock", "~")
+_WRITTEN = ("derived", "results", "state", "vault")  # by Roadproof, in a home that is also a source
 _NOTES = ("readme", "licence", "license", "changelog")
 
 # A file's clock ticks coarsely, so one written twice within a tick can keep its timestamps.
@@ -82,7 +83,9 @@ def _expand(entry: str, base: Path) -> list[Path]:
     files = [path for path in matches if path.is_file()]
     for folder in filter(Path.is_dir, matches):
         inside = folder.rglob("*")
-        files += [path for path in inside if is_table(path.relative_to(folder)) and path.is_file()]
+        tables = (path for path in inside if is_table(path.relative_to(folder)) and path.is_file())
+        own = [base / name for name in _WRITTEN] if base.is_relative_to(folder) else []
+        files += [path for path in tables if not any(map(path.is_relative_to, own))]
     if not files:
         raise RoadproofError(
             f"No file of data matches {entry!r}. Correct it under `files`; "

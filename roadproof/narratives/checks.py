@@ -140,7 +140,7 @@ def _audit(rule: Rule, cases: list[tuple[Outcome, str | None]]) -> RuleAudit:
 
 def _finding(rule: Rule, row: RuleAudit, cases: int) -> Finding | None:
     if row.spoiled > row.fixed:
-        message = f"The rule {rule.name} spoiled {row.spoiled:,} right answers and fixed {row.fixed:,} wrong ones."
+        message = f"The rule {rule.name} spoiled {row.spoiled:,} answers and fixed {row.fixed:,}."
         remedy = "Disable it, or bring the configurations' rules into line with the labels."
         return Finding("harmful_rule", "warning", rule.name, message, remedy)
     if not row.ran:

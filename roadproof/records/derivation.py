@@ -23,6 +23,7 @@ class Derivation:
     id: list[str]
     outcomes: list[str]
     """Without an id, the columns left out of a row's identity, so revising them moves no record."""
+    dated: bool
 
     @classmethod
     def of(cls, study: Study, needed: Iterable[str] | None = None) -> Self:
@@ -33,6 +34,7 @@ class Derivation:
             {name: _cast(study.columns[name]) for name in names if study.columns[name].sql},
             study.id,
             [] if study.id else sorted({*study.target_columns(), *later}),
+            bool(study.date),
         )
 
     @contextmanager
@@ -61,16 +63,12 @@ class Derivation:
             f"CREATE OR REPLACE TEMP VIEW derived AS "
             f"SELECT {self._record_id(read)} AS record_id, * FROM {relation}"
         )
-        try:
+        with explaining(con, stages):
             yield "temp.derived"
-        except (duckdb.DataError, duckdb.InvalidInputException):
-            for key, sql, over in stages:
-                _refuse_if_it_fails(con, key, sql, over)
-            raise
 
-    def twins(self) -> str:
-        """SQL for what identical rows share where there is no id to tell a copy from a lookalike."""
-        return "NULL" if self.id else "split_part(record_id, '-', 2)"
+    def content(self) -> str | None:
+        """Without an id, SQL for what equal rows share."""
+        return None if self.id else "split_part(record_id, '-', 2)"
 
     def _record_id(self, read: list[str]) -> str:
         if self.id:
@@ -82,8 +80,21 @@ class Derivation:
             if name not in (*RESERVED, *self.outcomes)
         )
         content = f"md5(concat_ws(chr(31), '', {values}))[:20]"
-        copy = f"row_number() OVER (PARTITION BY {content} ORDER BY source_file, source_line)"
+        # Equal dated rows in two files are one record delivered twice. Undated, they may be lookalikes.
+        among = f"{content}, source_file" if self.dated else content
+        copy = f"row_number() OVER (PARTITION BY {among} ORDER BY source_file, source_line)"
         return f"'row-' || {content} || '-' || {copy}"
+
+
+@contextmanager
+def explaining(con: Connection, stages: Iterable[tuple[str, str, str]]) -> Iterator[None]:
+    """Blame an error in the block on the first expression that fails: its key, SQL and rows."""
+    try:
+        yield
+    except (duckdb.DataError, duckdb.InvalidInputException):
+        for key, sql, rows in stages:
+            _refuse_if_it_fails(con, key, sql, rows)
+        raise
 
 
 def _cast(column: Column) -> str:

@@ -4,16 +4,14 @@ A *membership* table has a row for each record ever placed: `record_id`, `part`,
 else itself), `day`, and the `origin` (file content) and `line` where it was first seen.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import resources
 from typing import Self
 
 from roadproof.errors import RoadproofError
-from roadproof.extracts.locate import SourceFile
 from roadproof.records.derivation import Derivation
-from roadproof.sql import Connection, identifier, literal
-from roadproof.study.expressions import enclosed, references
+from roadproof.sql import Connection, literal
+from roadproof.study.expressions import references
 from roadproof.study.schema import Study, ancestry
 from roadproof.study.splits import (
     CountSplit,
@@ -28,6 +26,8 @@ from roadproof.study.splits import (
 
 # Where the rows of one record disagree, the later part in this list wins.
 PARTS = ("excluded", "earlier", "later", "train", "validation", "withheld", "holdout")
+_FEWEST_REUSED = 5
+_MOST_REDATED = 0.05
 NO_MEMBERS = """(SELECT '' AS record_id, '' AS part, '' AS unit, NULL::DATE AS day, '' AS origin,
     0::BIGINT AS line WHERE false)"""
 
@@ -41,6 +41,7 @@ class Rule:
     date: str | None
     population: str | None
     twins: str | None
+    id_sources: list[str]
     derivation: Derivation
     readings: dict[str, dict[str, object]]
     """How the columns that the rule uses are read, since that too can move a record."""
@@ -56,7 +57,8 @@ class Rule:
             study.seed,
             study.date,
             study.population,
-            None if needs_dates(study.split) else study.twins(),
+            study.twins(),
+            ancestry(study.id, study.columns),
             Derivation.of(study, [*used, study.date or "", study.twins() or ""]),
             {
                 name: study.columns[name].model_dump(include=keys, exclude_defaults=True)
@@ -67,9 +69,7 @@ class Rule:
     def terms(self) -> dict[str, object]:
         """The rule as the ledger keeps it. While these stay the same, no record moves."""
         return {
-            "split": self.split.model_dump(
-                mode="json", exclude={"reason", "withhold"}, exclude_none=True
-            ),
+            "split": self.split.model_dump(mode="json", exclude={"reason"}, exclude_none=True),
             "seed": None if isinstance(self.split, DateSplit) else self.seed,
             "id": self.derivation.id,
             "date": self.date if needs_dates(self.split) else None,
@@ -78,38 +78,22 @@ class Rule:
         }
 
 
-def write_origins(con: Connection, files: Sequence[SourceFile]) -> None:
-    """Create `origins`, which names each file or member of `extracts` by its content."""
-    con.execute(
-        """CREATE TABLE origins AS
-        SELECT source_file, sha256[:32] || source_file[len(file) + 1:] AS origin
-        FROM extracts JOIN (SELECT unnest(?) AS file, unnest(?) AS sha256) USING (file) ORDER BY 1""",
-        [[file.name for file in files], [file.sha256 for file in files]],
-    )
-
-
-def read_keys(con: Connection, rule: Rule, rows: str, origins: str) -> None:
-    """Create the temporary table `keys`: what the split needs of each row, and why it cannot be
-    placed, if so (`rejection`). `origins` maps each `source_file` to its `origin`."""
-    group = group_of(rule.split)
-    together, lot = identifier(group) if group else rule.derivation.twins(), "unit"
-    if rule.twins and not group:
-        together = (
-            rf"md5(nullif(regexp_replace(lower({identifier(rule.twins)}), '\s', '', 'g'), ''))"
-        )
-        lot = "min(record_id) OVER (PARTITION BY unit)"  # what a record says does not draw its lot
-    day = f"{identifier(rule.date) if rule.date else 'NULL'}::DATE"
-    undated = f"{day} IS NULL" if needs_dates(rule.split) else "false"
-    with rule.derivation.view(con, rows, {"population": rule.population}) as derived:
-        con.execute(
-            f"""CREATE TEMP TABLE keys AS SELECT keyed.*, {lot} AS lot, origin FROM (
-                SELECT record_id, source_file, source_line, {day} AS day,
-                    coalesce('g' || lower({together}::VARCHAR), record_id) AS unit,
-                    coalesce({enclosed(rule.population or "true")}, false) AS inside,
-                    CASE WHEN record_id IS NULL THEN 'the id is blank'
-                         WHEN {undated} THEN 'the date is blank or unreadable' END AS rejection
-                FROM {derived}
-            ) AS keyed JOIN {origins} USING (source_file)"""
+def refuse_reused_ids(con: Connection, rule: Rule, known: str) -> None:
+    """A revised date keeps a record's part. Many at once mean that the ids name other crashes."""
+    if not isinstance(rule.split, DateSplit):
+        return
+    first, last = rule.split.holdout
+    [(rows, reused, place)] = con.execute(
+        f"""SELECT count(*), count(*) FILTER (moved), min((source_file, source_line)) FILTER (moved)
+        FROM (SELECT source_file, source_line, part IN ('train', 'validation', 'earlier') AS moved
+            FROM keys LEFT JOIN {known} AS known USING (record_id)
+            WHERE inside AND keys.day BETWEEN '{first}' AND '{last}')"""
+    ).fetchall()
+    if reused >= max(_FEWEST_REUSED, _MOST_REDATED * rows):
+        raise RoadproofError(
+            f"id: {reused:,} rows of the holdout period have the ids of earlier, unsealed records; the "
+            f"first is in {place[0]}, line {place[1]}. If ids start again each year, add the year or "
+            "the date to `id`."
         )
 
 
@@ -119,7 +103,7 @@ def place_arrivals(con: Connection, rule: Rule, known: str, sealed_before: str) 
     A count draws the records of `sealed_before` first, so editing its other keys unseals none.
     """
     first_draw = not con.execute(f"FROM {known} WHERE part = 'holdout' LIMIT 1").fetchall()
-    draw = f"md5_number_lower({literal(f'{rule.seed}:')} || lot) / 18446744073709551616.0"
+    draw = f"md5_number_lower({literal(f'{rule.seed}:')} || unit) / 18446744073709551616.0"
     con.execute(
         (resources.files(__package__) / "place.sql")
         .read_text(encoding="utf-8")
@@ -150,7 +134,7 @@ def _proposals(
             sealed = f"{draw} < {split.holdout}"
         case CountSplit() if first_draw:
             _require_more_than(con, split.holdout, "record_id", "records")
-            sealed = f"""unit IN (SELECT unit FROM candidates GROUP BY unit, lot
+            sealed = f"""unit IN (SELECT unit FROM candidates GROUP BY unit
                 QUALIFY sum(count(DISTINCT record_id)) OVER (ORDER BY
                     bool_or(record_id IN (SELECT record_id FROM {sealed_before})) DESC, {draw}, unit
                 ) - count(DISTINCT record_id) < {split.holdout})"""
@@ -172,7 +156,7 @@ def _newest_groups(con: Connection, split: GroupSplit, draw: str) -> str:
             WHEN age <= {holdout + validation} THEN 'validation' ELSE 'train' END AS part
         FROM candidates JOIN (
             SELECT unit, row_number() OVER (ORDER BY min(day) DESC, {draw}) AS age
-            FROM candidates GROUP BY unit, lot
+            FROM candidates GROUP BY unit
         ) USING (unit)"""
 
 

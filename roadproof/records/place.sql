@@ -8,23 +8,28 @@ proposals AS (
     UNION ALL BY NAME
     SELECT *, 'excluded' AS part FROM arrivals WHERE NOT inside
 ),
-known_groups AS (
+known_units AS (
     SELECT unit, max(list_position({parts}, part)) AS rank
-    FROM {known} WHERE unit <> record_id AND part <> 'excluded' GROUP BY unit
+    FROM (
+        SELECT unit, part FROM {known}
+        UNION ALL
+        SELECT keys.unit, part FROM keys JOIN {known} AS known USING (record_id)
+    ) SEMI JOIN arrivals USING (unit)
+    WHERE part <> 'excluded' GROUP BY unit
 ),
 ranked AS (
-    -- A row seen before under another id keeps its part, and a record joins its group.
+    -- A row seen before under another id keeps its part, and a record joins its group or its twin.
     SELECT
         proposals.*,
         coalesce(
             list_position({parts}, seen.part),
-            CASE WHEN proposals.inside THEN known_groups.rank END,
+            CASE WHEN proposals.inside THEN known_units.rank END,
             list_position({parts}, proposals.part)
         ) AS rank
     FROM proposals
     LEFT JOIN {known} AS seen
         ON seen.origin = proposals.origin AND seen.line = proposals.source_line
-    LEFT JOIN known_groups ON known_groups.unit = proposals.unit
+    LEFT JOIN known_units ON known_units.unit = proposals.unit
 ),
 records AS (
     SELECT

@@ -1,8 +1,8 @@
 """Findings about how the files were read. Values are quoted from unsealed rows only."""
 
 from roadproof.findings import Finding
-from roadproof.sql import Connection
-from roadproof.study.splits import NoSplit, Split
+from roadproof.sql import Connection, count
+from roadproof.study.splits import DateSplit, NoSplit, Split
 
 
 def unreadable_values(con: Connection, rows: str) -> list[Finding]:
@@ -17,11 +17,11 @@ def unreadable_values(con: Connection, rows: str) -> list[Finding]:
             "unreadable_values",
             "warning",
             name,
-            f"{count:,} unsealed values of {name} do not fit its type and are treated as blank. "
+            f"{number:,} unsealed values of {name} do not fit its type and are treated as blank. "
             f"The first is {text!r}, in {file}, line {line}.",
             "Correct the file or the column's `type`, or list the value under `missing`.",
         )
-        for name, count, (file, line, text) in columns
+        for name, number, (file, line, text) in columns
     ]
 
 
@@ -40,10 +40,10 @@ def about_files(con: Connection) -> list[Finding]:
                 "rejected_rows",
                 "warning",
                 file,
-                f"{count:,} rows of {file} could not be read. The first is line {line}: {reason}.",
+                f"{number:,} rows of {file} could not be read. The first is line {line}: {reason}.",
                 "The table `rejects` lists each one. Correct them in the file.",
             )
-            for file, count, (line, reason) in rejected
+            for file, number, (line, reason) in rejected
         ),
         *(
             Finding(
@@ -59,7 +59,7 @@ def about_files(con: Connection) -> list[Finding]:
 
 
 def about_parts(con: Connection, split: Split) -> list[Finding]:
-    """Findings from the table `split_summary`."""
+    """Findings from the tables `split_summary` and `present`, which has each row's stored part."""
     rows = dict(con.execute("FROM split_summary").fetchall())
     declared = ["train", *["validation"] * bool(split.validation)]
     declared += [] if isinstance(split, NoSplit) else ["holdout"]
@@ -74,6 +74,12 @@ def about_parts(con: Connection, split: Split) -> list[Finding]:
         for part in declared
         if part not in rows
     ]
+    periods = split.periods().values() if isinstance(split, DateSplit) else []
+    dated = " OR ".join(f"day BETWEEN '{first}' AND '{last}'" for first, last in periods)
+    if stale := count(con, f"present WHERE part = 'excluded' AND inside AND ({dated or 'true'})"):
+        message = f"{stale:,} rows were excluded when they first came, and would not be as revised."
+        remedy = "A record keeps its part. To place them all again, make any edit to `population`."
+        findings.append(Finding("stale_exclusion", "warning", "population", message, remedy))
     [(read, rejected)] = con.execute(
         "SELECT sum(rows_read), (SELECT count(*) FROM rejects) FROM extracts"
     ).fetchall()

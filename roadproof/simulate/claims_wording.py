@@ -1,6 +1,6 @@
 """A simulated crash as a claims handler might note it, with the reading that the note supports."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from random import Random
 
 from roadproof.narratives.configurations import DEFAULT_CONFIGURATIONS
@@ -51,7 +51,8 @@ class _Note:
     def __init__(self, rng: Random) -> None:
         self.rng = rng
         self.text = ""
-        self._case = rng.choice([str, str, str.upper, str.upper, str.lower])
+        cases: list[Callable[[str], str]] = [str, str, str.upper, str.upper, str.lower]
+        self._case = rng.choice(cases)
         self._fusing = rng.choice([0, 0, 0.04, 0.12])
 
     def add(self, choices: str) -> str:

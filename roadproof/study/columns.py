@@ -1,10 +1,10 @@
 """The `source` and `columns` sections: which files to read, and what each column holds."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
-from roadproof.study.section import Code, Section
+from roadproof.study.section import Code, Codes, Section
 
 ColumnType = Literal["text", "category", "integer", "number", "boolean", "date", "datetime", "time"]
 
@@ -23,7 +23,7 @@ SQL_TYPES: dict[ColumnType, str] = {
 class Source(Section):
     """Files that hold one table between them, matched by column name."""
 
-    files: list[str] = Field(min_length=1)
+    files: Annotated[Codes, Field(min_length=1)]
     """Paths, folders or glob patterns (relative to the home), or http(s) URLs."""
     members: str | None = None
     """Glob pattern that chooses members of zip and tar archives. Default: every table in them."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from roadproof.study.columns import SQL_TYPES
 from roadproof.study.expressions import references, result_type
 from roadproof.study.problems import Key, Problem, suggestion, undeclared
-from roadproof.study.schema import RESERVED, Study
+from roadproof.study.schema import RESERVED, Study, ancestry
 from roadproof.study.splits import needs_dates
 
 
@@ -69,6 +69,12 @@ def _expression(
 
 
 def _keys(study: Study) -> Iterator[Problem]:
+    if not all(entry.strip() for entry in study.source.files):
+        yield Problem(("source", "files"), "has an empty entry")
+    if set(ancestry(study.id, study.columns)) & set(study.target_columns()):
+        yield Problem(
+            ("id",), "must not come from the target, or a revised outcome is a new record"
+        )
     if len(study.id) == 1 and study.columns[study.id[0]].type != "text":
         yield Problem(
             ("columns", study.id[0]), "is the id, and ids stay as written: make it `text`"

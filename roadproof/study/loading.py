@@ -70,6 +70,12 @@ def _validated(document: Document) -> Study:
         study = schema.model_validate(keys).completed()
     except ValidationError as error:
         raise refusal_of(document, error, schema) from None
+    if isinstance(study, TableStudy):
+        own = document.lines
+        inherited = [
+            n for n in study.experiments if ("experiments", n, "models", "derived") not in own
+        ]
+        study = study.without_idle_rates(inherited if base else [])
     if found := problems(study):
         raise _refusal(document, found)
     return study
@@ -129,6 +135,9 @@ def _problem(error: ErrorDetails, known: set[str]) -> Problem:
         return Problem(key, f"is not a key here.{suggestion(str(key[-1]), known - {key[-1]})}")
     if kind == "missing":
         return Problem(key[:-1], f"the key `{key[-1]}` is missing")
+    if kind in ("model_type", "model_attributes_type", "dict_type"):
+        example = ", such as `{strategy: share}`" if key == ("split",) else ""
+        return Problem(key, f"should be a mapping of keys to values{example}")
     if kind.startswith("union_tag"):
         return Problem(key, "`strategy` must be share, count, dates, groups or none")
     cause = error["msg"].removeprefix("Value error, ").replace("Input should", "should")

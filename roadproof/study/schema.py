@@ -9,20 +9,13 @@ from pydantic import BeforeValidator, StringConstraints, model_validator
 from roadproof.study.columns import Column, ColumnType, Source
 from roadproof.study.expressions import references
 from roadproof.study.problems import Key, Problem
-from roadproof.study.section import Code, Section
+from roadproof.study.section import Code, Codes, Section
 from roadproof.study.splits import ShareSplit, Split, group_of
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,59}$"
 RESERVED = ("record_id", "label", "part", "source_file", "source_line", "unreadable")
 
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
-Codes = Annotated[
-    list[Code],
-    BeforeValidator(
-        lambda value: [value] if isinstance(value, str) else value,
-        json_schema_input_type=Code | list[Code],
-    ),
-]
 
 
 def _each_its_own_class(value: Any) -> Any:

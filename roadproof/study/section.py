@@ -2,11 +2,18 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
 
 # Study files are read with every scalar as text, so `01`, `N` and `1e5` stay as written.
 # Editors parse them as ordinary YAML and must not flag such values.
 Code = Annotated[str, WithJsonSchema({"type": ["string", "number", "boolean"]})]
+Codes = Annotated[
+    list[Code],
+    BeforeValidator(
+        lambda value: [value] if isinstance(value, str) else value,
+        json_schema_input_type=Code | list[Code],
+    ),
+]
 
 
 class Section(BaseModel):

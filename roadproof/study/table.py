@@ -1,11 +1,11 @@
 """The keys that only a table study has."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints
 
-from roadproof.models.settings import Modelling
+from roadproof.models.settings import Modelling, Rate
 from roadproof.study.problems import Key, Problem, undeclared
 from roadproof.study.schema import Experiment, Name, Study, ancestry
 from roadproof.study.section import Code
@@ -50,6 +50,25 @@ class TableStudy(Study):
         for name, experiment in self.experiments.items():
             key = ("experiments", name)
             yield from list(self._features(key, experiment)) or self._models(key, experiment)
+
+    def without_idle_rates(self, experiments: Iterable[str]) -> Self:
+        """The study without the derived rates of these experiments that lack a feature.
+
+        Dropping one of a preset's features must not oblige a study to restate the preset's rates.
+        """
+        changed = {}
+        for name in experiments:
+            one = self.experiments[name]
+            usable = [
+                rate
+                for rate in one.models.derived
+                if set(rate.rate if isinstance(rate, Rate) else (rate.latitude, rate.longitude))
+                <= set(one.fields())
+            ]
+            if usable != one.models.derived:
+                models = one.models.model_copy(update={"derived": usable})
+                changed[name] = one.model_copy(update={"models": models})
+        return self.model_copy(update={"experiments": self.experiments | changed})
 
     def barred(self, name: str) -> str | None:
         """Why this declared column cannot be a feature, if it cannot."""

@@ -124,3 +124,23 @@ def test_the_saaq_preset_reads_french_and_english_files_alike(home):
             "SELECT * EXCLUDE (source_file) FROM records"
         )
     assert read["fr"] == read["en"] != []
+
+
+def test_a_dated_file_without_ids_counts_once_when_delivered_twice(home):
+    home.write_city(id=None)
+    before = home.step("main/examples")("FROM class_counts")
+    home.write_rows("2020 (1).csv", crashes(2020))
+    assert home.step("main/examples")("FROM class_counts") == before
+
+
+def test_a_failing_filter_names_its_key_and_row(home):
+    home.write_city(experiments={"main": {"features": ["speed"], "filter": "light::INTEGER > 1"}})
+    with pytest.raises(
+        RoadproofError, match=r"experiments\.main\.filter cannot be computed for 2020"
+    ):
+        home.step("main/examples")
+
+
+def test_a_home_that_is_its_own_source_does_not_read_its_results(built):
+    built.write_study(source={"files": "."})
+    assert built.step("split")("SELECT count(*) FROM extracts") == [(2,)]

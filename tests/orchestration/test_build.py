@@ -96,6 +96,7 @@ def test_a_build_succeeds_while_a_client_holds_the_database(built):
         assert "1250" in built.run("sql", "city", "SELECT sum(rows) FROM split_summary").output
     assert built.sql("SELECT sum(rows) FROM split_summary") == [(1250,)]
     assert built.sql("SELECT count(*) FROM scores") == [(0,)], "the old model's scores are outdated"
+    assert not (built.results("city") / "bundle").exists()
 
 
 def test_a_kill_in_any_step_leaves_the_results_whole_and_the_next_build_completes(built):

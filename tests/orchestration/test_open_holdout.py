@@ -21,8 +21,8 @@ def retune(home):
     home.run("build")
 
 
-def launch(home, config, tags=None):
-    job = definitions(home, plans(home), Settings()).resolve_job_def("open_holdout")
+def launch(home, config, tags=None, job="open_holdout"):
+    job = definitions(home, plans(home), Settings()).resolve_job_def(job)
     with open_instance(home) as instance:
         return job.execute_in_process(config, instance, raise_on_error=False, tags=tags)
 
@@ -153,4 +153,21 @@ def test_the_holdout_asset_launched_alone_publishes_its_scores(built):
     assert dg.AssetKey(["city", "database"]) in {
         e.asset_key for e in result.get_asset_materialization_events()
     }
+    assert built.sql(HOLDOUT_SCORES) == [(1, False)]
+
+
+def test_a_copy_of_a_study_gets_no_fresh_first_look(built):
+    built.write_study("copy")
+    built.step("split", "copy")
+    built.run("open-holdout", "city", FINISHED)
+    release = built.run("open-holdout", "city", FINISHED, "--release", fails=True)
+    assert "The study copy still has some of these records sealed" in release.output
+    built.step("contract", "copy")
+    assert "by the study city" in built.run("open-holdout", "copy", FINISHED, fails=True).output
+    built.run("open-holdout", "copy", FINISHED, "--opening", 2, "--reason", "A second idea")
+    assert built.sql(HOLDOUT_SCORES, "copy") == [(2, False)]
+
+
+def test_a_flagged_run_of_everything_publishes_the_scores_last(built):
+    assert launch(built, FLAG, job="__ASSET_JOB").success
     assert built.sql(HOLDOUT_SCORES) == [(1, False)]

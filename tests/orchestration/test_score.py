@@ -129,3 +129,17 @@ def test_an_edit_is_caught_even_with_the_manifest_mended(built, name, old, new, 
     output = built.run("verify", "city", fails=True).output
     assert name in output
     assert expected in output
+
+
+def test_a_value_that_the_model_never_saw_is_flagged(built):
+    got, told = scored(built, [{"id": "a", "light": "nuit", "speed": 90, "day": "soon"}])
+    assert got[0]["needs_review"] == "true"
+    assert "a value of light that the model never saw, such as 'nuit'" in told
+
+
+def test_without_an_id_sealed_rows_are_known_by_all_their_columns(home):
+    home.write_city(id=None)
+    home.step("main/model")
+    assert "records that are sealed" in scored(home, crashes(2020)[::-1])[1]
+    narrower = [{name: row[name] for name in row if name != "route"} for row in crashes(2020)]
+    assert "new.csv lacks route" in scored(home, narrower, fails=True)[1]

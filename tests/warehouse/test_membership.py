@@ -1,5 +1,6 @@
 from collections import Counter
 
+import openpyxl
 import pytest
 
 from roadproof.errors import RoadproofError
@@ -116,7 +117,6 @@ def test_without_an_id_copies_share_a_part_and_a_retyped_column_moves_none(home)
         {"seed": 1},
         {"split": {"strategy": "share", "holdout": 0.1}},
         {"split": {"strategy": "none"}},
-        {"population": "speed > 30"},
         {"id": "remark"},
     ],
 )
@@ -220,3 +220,126 @@ def test_a_count_that_leaves_nothing_to_train_on_is_refused(home):
     home.write_city(split={"strategy": "count", "holdout": 1200})
     with pytest.raises(RoadproofError, match="has only 1,200"):
         placed(home)
+
+
+def test_a_narrower_population_keeps_what_it_leaves_out_shut(home):
+    home.write_city()
+    placed(home)
+    sealed = home.sealed()
+    home.write_study(population="speed > 30")
+    assert not sealed & {record for (record,) in home.step()("SELECT id FROM records")}
+    home.write_study(population="speed > 30 OR true", split={"strategy": "none"})
+    with pytest.raises(RoadproofError, match=f"would unseal {len(sealed)} records"):
+        placed(home)
+
+
+@pytest.mark.parametrize("later", [False, True])
+def test_a_duplicate_under_another_id_shares_its_part(home, later):
+    home.write_city()
+    if later:
+        placed(home)
+    home.write_rows("again.csv", [row | {"id": f"1{row['id']}"} for row in crashes(2020)])
+    parts = placed(home)
+    assert all(parts[row["id"]] == parts[f"1{row['id']}"] for row in crashes(2020))
+
+
+def test_lookalikes_in_a_table_of_codes_are_placed_apart(home):
+    kept = ("id", "light", "speed", "victims", "outcome")
+    home.write_rows("a.csv", [{name: row[name] for name in kept} for row in ROWS])
+    home.write_study(columns={"light": "category", "speed": "integer"}, date=None)
+    parts = placed(home)
+    alike = [
+        row["id"] for row in ROWS if (row["light"], row["speed"], row["victims"]) == ("day", 30, 0)
+    ]
+    assert {parts[record] for record in alike} == {"train", "holdout"}
+
+
+def test_one_file_with_mangled_ids_is_refused(home):
+    home.write_city()
+    home.write_rows("2022.csv", crashes(2022))
+    placed(home)
+    home.write_rows("2021.csv", [r | {"id": r["id"].replace("-0", "-")} for r in crashes(2021)])
+    with pytest.raises(RoadproofError, match="renumbered"):
+        placed(home)
+    home.write_study(split=CITY["split"] | {"reason": "The agency renumbered 2021"})
+    assert codes(home) == ["seal_broken"]
+    home.write_rows(
+        "late.csv", [row | {"id": f"late{row['id']}", "speed": 1} for row in crashes(2021)]
+    )
+    assert len(placed(home)) == 3000
+
+
+def test_a_few_sealed_ids_that_are_replaced_are_reported(home):
+    home.write_city()
+    placed(home)
+    home.write_rows(
+        "2021.csv", [r | {"id": f"x{n}"} if n < 99 else r for n, r in enumerate(crashes(2021))]
+    )
+    assert codes(home) == ["sealed_ids_vanished"]
+
+
+def test_ids_that_start_again_in_the_holdout_year_are_refused(home):
+    home.write_rows("2020.csv", crashes(2020))
+    home.write_study(split=DATES)
+    placed(home)
+    home.write_rows(
+        "2021.csv", [r | {"id": r["id"].replace("2021", "2020")} for r in crashes(2021)]
+    )
+    with pytest.raises(RoadproofError, match="If ids start again each year"):
+        placed(home)
+
+
+def test_another_sheet_of_the_same_workbook_holds_other_records(home):
+    book = openpyxl.Workbook()
+    for title, rows in (("first", crashes(2020)), ("all", crashes(2021) + crashes(2020))):
+        sheet = book.create_sheet(title)
+        for row in [list(rows[0]), *(list(one.values()) for one in rows)]:
+            sheet.append(row)
+    home.write_study(split=DATES, source={"files": "book.xlsx", "sheet": "first"})
+    book.save(home.root / "book.xlsx")
+    placed(home)
+    home.write_study(split=DATES, source={"files": "book.xlsx", "sheet": "all"})
+    assert "holdout" in placed(home).values()
+
+
+def test_a_second_study_recognises_a_corrected_file_and_a_narrower_copy(home):
+    home.write_city()
+    placed(home)
+    for year in (2020, 2021):
+        home.write_rows(f"{year}.csv", [row | {"victims": 0} for row in crashes(year)])
+    placed(home)
+    narrow = [{"ref": r["id"], "on": r["day"], "l": r["light"], "y": r["outcome"]} for r in ROWS]
+    home.write_rows("all.csv", narrow, folder="copy")
+    home.write_study("bare", id=None)
+    keys = {"columns": {"l": "category"}, "id": "ref", "date": "on", "target": "y", "seed": 3}
+    home.write_study(
+        "copy", source={"files": "copy"}, experiments={"m": {"features": ["l"]}}, **keys
+    )
+    for name in ("bare", "copy"):
+        with pytest.raises(RoadproofError, match="would train on"):
+            placed(home, name)
+
+
+def test_unrelated_tables_that_are_numbered_alike_do_not_clash(home):
+    home.write_city()
+    placed(home)
+    home.write_rows(
+        "a.csv", [r | {"id": r["id"].replace("2019", "2020")} for r in crashes(2019)], "town"
+    )
+    home.write_study("town", source={"files": "town"}, seed=1)
+    assert codes(home, "town") == []
+
+
+def test_a_study_is_told_when_another_uses_its_holdout(home):
+    home.write_city()
+    assert codes(home) == []
+    home.write_study("production", split={"strategy": "none", "reason": "It is evaluated already"})
+    placed(home, "production")
+    assert codes(home) == ["seal_broken"]
+
+
+def test_a_revision_that_would_have_included_a_record_is_reported(home):
+    home.write_city(population="speed > 30")
+    placed(home)
+    home.write_rows("2020.csv", [row | {"speed": 50} for row in crashes(2020)])
+    assert codes(home) == ["stale_exclusion"]

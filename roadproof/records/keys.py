@@ -1,0 +1,88 @@
+"""What the split needs of each row: its id, day and unit, and where it came from."""
+
+from collections.abc import Sequence
+
+from roadproof.extracts.load import check_rejects
+from roadproof.extracts.locate import SourceFile
+from roadproof.records.parts import Rule
+from roadproof.sql import Connection, identifier
+from roadproof.study.columns import Source
+from roadproof.study.expressions import enclosed
+from roadproof.study.schema import RESERVED
+from roadproof.study.splits import CountSplit, ShareSplit, group_of, needs_dates
+
+# A column must tell this share of the distinct rows apart before equal rows count as one crash.
+_TELLING = 0.98
+
+
+def write_origins(con: Connection, files: Sequence[SourceFile], sheet: str | None) -> None:
+    """Create `origins`, which names each file, member or sheet of `extracts` by its content."""
+    con.execute(
+        """CREATE OR REPLACE TABLE origins AS
+        SELECT source_file, sha256[:32] || source_file[len(file) + 1:] || ? AS origin
+        FROM extracts JOIN (SELECT unnest(?) AS file, unnest(?) AS sha256) USING (file) ORDER BY 1""",
+        [f":{sheet}" if sheet else "", [f.name for f in files], [f.sha256 for f in files]],
+    )
+
+
+def header_of(con: Connection, rows: str) -> list[str]:
+    """The columns that came from the files."""
+    return [name for name in con.table(rows).columns if name not in RESERVED]
+
+
+def read_keys(con: Connection, rule: Rule, source: Source, read: str) -> None:
+    """Create the temporary table `keys` from the tables in the database `read`, and in the current
+    one `rejects` and `extracts`, which count the rows that cannot be placed too."""
+    rows = f"{read}.extracted"
+    day = f"{identifier(rule.date) if rule.date else 'NULL'}::DATE"
+    undated = f"{day} IS NULL" if needs_dates(rule.split) else "false"
+    with rule.derivation.view(con, rows, {"population": rule.population}) as derived:
+        con.execute(
+            f"""CREATE OR REPLACE TEMP TABLE keys AS SELECT keyed.*, origin FROM (
+                SELECT record_id, source_file, source_line, {day} AS day,
+                    coalesce({_unit(con, rule, rows)}, record_id) AS unit,
+                    coalesce({enclosed(rule.population or "true")}, false) AS inside,
+                    CASE WHEN record_id IS NULL THEN 'the id is blank'
+                         WHEN {undated} THEN 'the date is blank or unreadable' END AS rejection
+                FROM {derived}
+            ) AS keyed JOIN {read}.origins USING (source_file);
+            CREATE OR REPLACE TABLE rejects AS FROM {read}.rejects UNION
+                SELECT source_file, source_line, rejection FROM keys WHERE rejection IS NOT NULL
+                ORDER BY ALL;
+            CREATE OR REPLACE TABLE extracts AS SELECT * REPLACE (
+                (SELECT count(*) FROM rejects WHERE source_file = one.source_file) AS rows_rejected
+            ) FROM {read}.extracts AS one ORDER BY source_file"""
+        )
+    check_rejects(con, source)
+
+
+def _unit(con: Connection, rule: Rule, rows: str) -> str:
+    """SQL for what a row must share its part with. NULL leaves its record on its own."""
+    if group := group_of(rule.split):
+        return f"'g' || lower({identifier(group)}::VARCHAR)"
+    if not isinstance(rule.split, ShareSplit | CountSplit):  # twins have the same date anyway
+        return "NULL"
+    if rule.twins:
+        twin = rf"nullif(regexp_replace(lower({identifier(rule.twins)}), '\s', '', 'g'), '')"
+    elif not (twin := rule.derivation.content() or _telling_content(con, rule, rows)):
+        return "NULL"
+    # Twins go by their first id, so that what a record says never decides its part.
+    return f"if({twin} IS NULL, NULL, min(record_id) OVER (PARTITION BY {twin}))"
+
+
+def _telling_content(con: Connection, rule: Rule, rows: str) -> str | None:
+    """SQL for all of a row but its id, if equal rows cannot be lookalikes.
+
+    In a table of codes, different crashes are often recorded alike. With a time of day, a position
+    or free text, they are not.
+    """
+    relation = con.table(rows)
+    types = dict(zip(relation.columns, map(str, relation.types), strict=True))
+    names = [name for name in header_of(con, rows) if name not in rule.id_sources]
+    fine = [identifier(name) for name in names if types[name] in ("VARCHAR", "DOUBLE", "TIMESTAMP")]
+    if not fine:
+        return None
+    content = f"hash({', '.join(map(identifier, names))})"
+    sizes = ", ".join(f"count(DISTINCT {name})" for name in fine)
+    query = f"SELECT greatest({sizes}) >= {_TELLING} * count(DISTINCT {content}) FROM {rows}"
+    return content if con.execute(query).fetchall()[0][0] else None
