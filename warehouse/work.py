@@ -42,13 +42,13 @@ class Work:
     notes: dict[str, str] = field(default_factory=dict)
     """Short statements to show beside the result."""
 
-    def write(self, name: str, table: pa.Table, **constants: str) -> None:
+    def write(self, name: str, table: pa.Table, **constants: object) -> None:
         """Store a table, after columns that hold one value throughout, such as `experiment`."""
         self.con.register("written", with_constants(table, **constants))
         self.con.execute(f"CREATE TABLE {name} AS FROM written")
         self.con.unregister("written")
 
-    def write_all(self, tables: Mapping[str, pa.Table], **constants: str) -> None:
+    def write_all(self, tables: Mapping[str, pa.Table], **constants: object) -> None:
         """Store several tables."""
         for name, table in tables.items():
             self.write(name, table, **constants)
@@ -85,7 +85,7 @@ class Work:
         """The files that a parent kept."""
         return dict(self.con.execute(f"FROM {identifier(parent)}.kept.files").fetchall())
 
-    def report(self, findings: Iterable[Finding], **constants: str) -> None:
+    def report(self, findings: Iterable[Finding], **constants: object) -> None:
         """Store the table `findings`, from which the step's checks are answered."""
         self.findings = list(findings)
         self.write("findings", table_of(Finding, self.findings), **constants)

@@ -62,6 +62,7 @@ def _unit(con: Connection, rule: Rule, rows: str) -> str:
         return f"'g' || lower({identifier(group)}::VARCHAR)"
     if not isinstance(rule.split, ShareSplit | CountSplit):  # twins have the same date anyway
         return "NULL"
+    twin: str | None
     if rule.twins:
         twin = rf"nullif(regexp_replace(lower({identifier(rule.twins)}), '\s', '', 'g'), '')"
     elif not (twin := rule.derivation.content() or _telling_content(con, rule, rows)):

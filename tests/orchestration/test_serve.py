@@ -1,6 +1,7 @@
 """One running service, with its real daemon, taken through the life of a study in order."""
 
 import os
+import re
 import shutil
 import signal
 from datetime import UTC, datetime, timedelta
@@ -23,7 +24,7 @@ def service(built_once, tmp_path_factory):
     home = TestHome(tmp_path_factory.mktemp("served"))
     shutil.copytree(built_once, home.root, dirs_exist_ok=True)
     os.utime(home.vault("city") / "raw.duckdb")  # copying the sources is no change to them
-    soon = datetime.now(UTC) + timedelta(seconds=100)
+    soon = datetime.now(UTC) + timedelta(seconds=75)
     settings = f"nightly_at: '{soon:%H:%M}'\ntime_zone: UTC\nsettle_seconds: 2\n"
     (home.root / "settings.yaml").write_text(settings)
     with (home.dagster / "dagster.yaml").open("a") as config:
@@ -37,7 +38,7 @@ def page(browser, service):
     page = browser.new_page(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
     page.set_default_timeout(120_000)
     expect.set_options(timeout=120_000)
-    page.route(lambda url: not url.startswith(service.url), lambda route: route.abort())
+    page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
     yield page
     page.close()
 
