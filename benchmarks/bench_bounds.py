@@ -1,7 +1,9 @@
 """The whole set of bounds beside pandas group-bys, and how it grows with the data.
 
 The pandas side codes each column once, reuses its cell ids, shuffles only what matters, and counts
-distant pairs with NumPy. It is handed the folds, shuffles and control blocks free of charge.
+distant pairs with NumPy. It is handed the folds and control blocks free of charge, and draws its
+shuffles with Roadproof's generator. It fits the same reference model, one fold after another, with
+LightGBM on every core. Both sides are timed with and without that fit.
 """
 
 import tempfile
@@ -11,20 +13,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.timing import Comparison, timed
+from benchmarks.timing import Comparison
 from roadproof.bounds.analysis import Analysis, analyse
-from roadproof.bounds.binning import bin_fields
+from roadproof.bounds.binning import Feature, bin_fields
 from roadproof.bounds.blocks import FEWEST_PAIRS, control_blocks
 from roadproof.bounds.cells import Cells
 from roadproof.bounds.permutation import p_value, shuffles
-from roadproof.bounds.sampling import assign_folds
+from roadproof.bounds.reference import PARAMETERS, ROUNDS, links, model_codes
+from roadproof.bounds.sampling import FOLDS, assign_folds, mean_interval, share_interval
 from roadproof.bounds.tally import LEAST_SIZES
 from roadproof.examples import Examples
+from roadproof.seeds import derive_seed
 from roadproof.simulate.saaq import write_saaq
 
 ROWS = 236_000
@@ -59,32 +64,40 @@ def simulated(rows: int) -> Examples:
     )
 
 
-def measured(examples: Examples, permutations: int = PERMUTATIONS) -> tuple[float, float, Analysis]:
-    """Seconds without the reference model, seconds for that model, and the analysis."""
-    starts = {}
-    seconds, analysis = timed(
-        lambda: analyse(
-            examples,
-            bins={},
-            blocks=BLOCKS,
-            codebook={},
-            seed=SEED,
-            permutations=permutations,
-            progress=lambda step: starts.update({step: time.perf_counter()}),
-        )
+def now() -> np.ndarray:
+    """Wall-clock and processor seconds."""
+    return np.array([time.perf_counter(), time.process_time()])
+
+
+def measured(
+    examples: Examples, permutations: int = PERMUTATIONS
+) -> tuple[np.ndarray, np.ndarray, Analysis]:
+    """Both clocks without the reference model, both for that model, and the analysis."""
+    starts, start = {}, now()
+    analysis = analyse(
+        examples,
+        bins={},
+        blocks=BLOCKS,
+        codebook={},
+        seed=SEED,
+        permutations=permutations,
+        progress=lambda step: starts.update({step: now()}),
     )
     reference = starts["Comparing cells"] - starts["Fitting the reference model"]
-    return seconds - reference, reference, analysis
+    return now() - start - reference, reference, analysis
 
 
 def our_figures(analysis: Analysis) -> Figures:
     tables = {name: table.to_pandas() for name, table in analysis.tables().items()}
     curves = tables["frontier"].groupby("curve")
     quantities = "entropy_plug_in", "entropy_held_out", "pair_disagreement"
+    intervals = "best_accuracy_low", "best_accuracy_high", "entropy_lower", "entropy_upper"
     return {
         "ceilings": tables["ceilings"][["mixed_share", "ceiling", "shuffled"]],
         "tests": tables["permutation_tests"][["observed", "null_mean", "p_value"]],
         "quantities": [analysis[quantity].value for quantity in quantities],
+        "intervals": [analysis[quantity].value for quantity in intervals],
+        "reference": curves.get_group("reference")[["flagged", "caught"]],
         "look_up": tables["look_up_rules"][["value", "records"]],
         "in_sample": curves.get_group("in_sample")[["flagged", "caught"]],
         "held_out_cells": curves.get_group("held_out_cells")[["flagged", "caught"]],
@@ -105,6 +118,7 @@ class GroupBys:
         codes = examples.fields.to_pandas().apply(lambda column: pd.factorize(column)[0])
         cell = codes.groupby(FEATURES, sort=False).ngroup()
         self.records = codes.astype(np.int8).assign(y=examples.y, half=half, cell=cell)
+        self.cluster = examples.cluster
         self.counts = self.count(self.records, "cell")
         self.cells = self.records.groupby("cell")[FEATURES].first().join(self.counts)
 
@@ -165,7 +179,31 @@ class GroupBys:
         level = steps["sum"] * 200 // self.counts[self.focus].sum()
         return steps[(level > level.shift(fill_value=0)) | (steps["sum"] == steps["sum"].max())]
 
-    def figures(self, shuffled: list[np.ndarray], controls: dict[str, list[list[str]]]) -> Figures:
+    def intervals(
+        self, reference: np.ndarray, other: np.ndarray, totals: np.ndarray
+    ) -> list[float]:
+        """The ends for accuracy and entropy. The sampling error is Roadproof's own arithmetic."""
+        y, own = self.records["y"].to_numpy(), self.counts.to_numpy()[self.records["cell"]]
+        classes, rows = own.shape[1], np.arange(len(y))
+        overall = np.broadcast_to(self.counts.sum().to_numpy(), own.shape)
+        held_out = other + (totals + 0.5) / (totals.sum(axis=1)[:, None] + classes / 2)
+        plug_in, *above = (
+            np.log2(one.sum(axis=1) / one[rows, y]) for one in (own, overall, held_out, reference)
+        )
+        ceiling, *achieved = (one.argmax(axis=1) == y for one in (own, reference, overall))
+        return [
+            share_interval(max(achieved, key=np.sum), self.cluster)[0],
+            share_interval(ceiling, self.cluster)[1],
+            max(mean_interval(plug_in, self.cluster)[0], 0),
+            mean_interval(min(above, key=np.sum), self.cluster)[1],
+        ]
+
+    def figures(
+        self,
+        shuffled: Iterator[np.ndarray],
+        controls: dict[str, list[list[str]]],
+        reference: np.ndarray,
+    ) -> Figures:
         y, size = self.records["y"].to_numpy(), self.counts.sum(axis=1)
         lone, mixed = (size == 1).sum(), self.counts.max(axis=1) < size
         dealt = pd.DataFrame({"cell": size.index.repeat(size.where(size > 1, 0))})
@@ -179,7 +217,7 @@ class GroupBys:
         )
 
         counts, totals = self.other_half("cell")
-        seen = counts.any(axis=1)
+        intervals, seen = self.intervals(reference, counts, totals), counts.any(axis=1)
         counts, prior, truth = counts[seen], (totals / totals.sum(axis=1)[:, None])[seen], y[seen]
         right, balanced = (
             pd.Series(np.where(v == v.max(axis=1)[:, None], prior, -1).argmax(axis=1) == truth)
@@ -203,6 +241,8 @@ class GroupBys:
             ],
             "tests": [(a, b.mean(), p_value(a, b)) for a, b in zip(real, unreal, strict=True)],
             "quantities": [observed[-3], added[-1][2], 1 - observed[-2]],
+            "intervals": intervals,
+            "reference": self.curve(reference[:, self.focus], y),
             "look_up": [
                 (right.mean(), len(truth)),
                 (balanced.groupby(truth).mean().mean(), len(truth)),
@@ -221,14 +261,31 @@ class GroupBys:
         }
 
 
+def plain_reference(examples: Examples, features: list[Feature], fold: np.ndarray) -> np.ndarray:
+    """The reference model's chances, from LightGBM on a row for each record."""
+    x, y = np.column_stack([*map(model_codes, features)]).astype(np.float32), examples.y
+    chances = np.zeros((len(y), len(examples.classes)))
+    parameters = PARAMETERS | {"num_threads": 0}
+    for held_out in range(FOLDS):
+        train, test = np.flatnonzero(fold != held_out), fold == held_out
+        *chain, (last, _) = links(y, train, derive_seed(SEED, "reference", held_out))
+        for one, rows in chain:
+            data = lightgbm.Dataset(
+                x[rows], y[rows] == one, categorical_feature=[*range(x.shape[1])]
+            )
+            chance = lightgbm.train(parameters, data, ROUNDS).predict(x[test])
+            chances[test, one] = chance * (1 - chances[test].sum(axis=1))
+        chances[test, last] = 1 - chances[test].sum(axis=1)
+        chances[test] = (chances[test] * len(train) + 1 / chances.shape[1]) / (len(train) + 1)
+    return chances
+
+
 def with_pandas(
-    examples: Examples, analysis: Analysis, permutations: int, repeats: int = 1
-) -> float:
-    """Seconds for pandas, once its figures have matched every valid one of the analysis."""
-    half = assign_folds(examples.cluster, SEED) % 2
-    codes = [feature.codes for feature in bin_fields(examples.fields, {})]
-    cells = Cells.of(codes, examples.y, len(examples.classes))
-    shuffled = [labels.astype(np.int8) for labels in shuffles(cells, permutations, SEED)]
+    examples: Examples, analysis: Analysis, permutations: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The peer's times, as `measured` gives them, once every valid figure has matched."""
+    fold, features = assign_folds(examples.cluster, SEED), bin_fields(examples.fields, {})
+    cells = Cells.of([feature.codes for feature in features], examples.y, len(examples.classes))
     controls = {
         name: [
             [FEATURES[position] for position in control]
@@ -236,12 +293,17 @@ def with_pandas(
         ]
         for name, block in BLOCKS.items()
     }
-    seconds, theirs = timed(lambda: GroupBys(examples, half).figures(shuffled, controls), repeats)
+    start = now()
+    reference = plain_reference(examples, features, fold)
+    fitted = now()
+    shuffled = shuffles(cells, permutations, SEED)
+    theirs = GroupBys(examples, fold % 2).figures(shuffled, controls, reference)
+    times = now() - fitted, fitted - start
     for name, figures in our_figures(analysis).items():
         ours, other = np.asarray(figures, float), np.asarray(theirs[name], float)
         valid = ~np.isnan(ours)
         np.testing.assert_allclose(ours[valid], other[valid], rtol=0, atol=1e-9, err_msg=name)
-    return seconds
+    return times
 
 
 def peak_megabytes(examples: Examples) -> float:
@@ -256,24 +318,30 @@ def peak_megabytes(examples: Examples) -> float:
 def run() -> Iterator[Comparison | str]:
     examples = simulated(ROWS)
     measured(examples.take(np.arange(2000)))
-    seconds, reference, analysis = min(
-        (measured(examples) for _ in range(REPEATS)), key=lambda m: m[0]
+    ours = [measured(examples) for _ in range(REPEATS)]
+    analysis = ours[0][2]
+    seconds, reference = np.min([one[:2] for one in ours], axis=0)
+    peer, peer_reference = np.min(
+        [with_pandas(examples, analysis, PERMUTATIONS) for _ in range(REPEATS)], axis=0
     )
-    peer = "pandas", with_pandas(examples, analysis, PERMUTATIONS, REPEATS)
-    task = f"{ROWS:,} simulated rows × {len(FEATURES)} features, {PERMUTATIONS} permutations"
-    yield Comparison(task, seconds, *peer)
-    yield Comparison("the reference model alone", reference)
-    yield Comparison("with the reference model, which pandas omits", seconds + reference, *peer)
+    yield f"{ROWS:,} simulated rows × {len(FEATURES)} features, {PERMUTATIONS} permutations"
+    for clock, own, model, other, other_model in zip(
+        ("wall clock", "processor"), seconds, reference, peer, peer_reference, strict=True
+    ):
+        yield Comparison(f"all but the reference model, {clock}", own, "pandas", other)
+        both = "pandas and LightGBM", other + other_model
+        yield Comparison(f"with the reference model, {clock}", own + model, *both)
+    seconds, reference = seconds[1], reference[1]
 
     width = analysis["entropy_upper"].value - analysis["entropy_lower"].value
     bracket = analysis["entropy_held_out"].value - analysis["entropy_plug_in"].value
     yield f"entropy interval: {width:.3f} bits wide; plug-in to held-out bracket: {bracket:.3f}"
 
     large = simulated(10 * ROWS)
-    longer, longer_reference, _ = measured(large)
+    (_, longer), (_, longer_reference), _ = measured(large)
     small_peak, large_peak = peak_megabytes(examples), peak_megabytes(large)
     yield (
-        f"ten times the rows: {longer:.3g} s (× {longer / seconds:.1f}), "
+        f"ten times the rows, processor: {longer:.3g} s (× {longer / seconds:.1f}), "
         f"{longer + longer_reference:.3g} s with the reference model "
         f"(× {(longer + longer_reference) / (seconds + reference):.1f}), "
         f"arrays peak at {large_peak:.0f} MB (× {large_peak / small_peak:.1f}); "
@@ -286,5 +354,5 @@ def run() -> Iterator[Comparison | str]:
         for number, size in enumerate(sizes):
             values = pa.array(rng.integers(size, size=ROWS)).cast(pa.string())
             fields = fields.append_column(f"noise {number}", values)
-        seconds, reference, _ = measured(replace(examples, fields=fields))
+        (seconds, _), (reference, _), _ = measured(replace(examples, fields=fields))
         yield f"{task}: {seconds:.3g} s, and {reference:.3g} s for the reference model"

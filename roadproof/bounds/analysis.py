@@ -102,10 +102,10 @@ def analyse(
     }
     # The kernels release the interpreter's lock, and each step draws from a seed of its own.
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        resolved = pool.submit(resolution, cells, codes, names, half)
         agreement = pool.submit(block_agreement, cells, positions, seed)
-        lifts = pool.submit(locality_lifts, cells, names, seed)
         shuffled = pool.submit(shuffled_tally, cells, permutations, seed)
+        lifts = pool.submit(locality_lifts, cells, names, seed)
+        resolved = pool.submit(resolution, cells, codes, names, half)
         seen = precedents(cells, half)
         rules = look_up_rules(seen, y, cluster)
         curves = frontier(cells, seen, reference)

@@ -65,7 +65,7 @@ def _parts(column: str, values: pa.ChunkedArray) -> Iterator[tuple[str, pa.Chunk
 
 
 def _feature(name: str, column: str, values: pa.ChunkedArray, edges: Sequence[float]) -> Feature:
-    encoded = values.combine_chunks().dictionary_encode()
+    encoded = values.dictionary_encode().combine_chunks()
     order = pc.sort_indices(encoded.dictionary).to_numpy()
     distinct = encoded.dictionary.take(order)
     seen_as = encoded.indices.fill_null(len(distinct)).to_numpy()

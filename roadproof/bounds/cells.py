@@ -17,12 +17,10 @@ _WORD_BITS = 64
 
 
 class Pairs(NamedTuple):
-    """Numbers of ordered pairs of records."""
+    """Numbers of ordered pairs of records: all of them, and those of one class."""
 
     total: int
     agreeing: int
-    from_focus: int
-    within_focus: int
 
 
 @dataclass(frozen=True)
@@ -64,15 +62,42 @@ class Cells:
         """Each record's cell when only these features are kept."""
         return kernels.group(self.words, self._mask(features))[0][self.of_record]
 
-    @cached_property
-    def identical_pairs(self) -> Pairs:
-        """The pairs that share a cell."""
-        return self._pairs_sharing(range(len(self.masks)))
+    def identical_pairs(self, from_focus: bool = False) -> Pairs:
+        """The pairs that share a cell: all, or those whose first member is of the focus class."""
+        return self._identical[from_focus]
 
-    def pairs_differing_in(self, features: Collection[int]) -> Pairs:
-        """The pairs that differ in one or more of these features, and in no other."""
-        sharing = self._pairs_sharing(set(range(len(self.masks))) - set(features))
-        return Pairs(*np.subtract(sharing, self.identical_pairs).tolist())
+    def pairs_differing_in(self, features: Collection[int], from_focus: bool = False) -> Pairs:
+        """Likewise, the pairs that differ in one or more of these features, and in no other."""
+        keys, bits = self._keys(set(range(len(self.masks))) - set(features)), self._class_bits
+        if from_focus:
+            focused = np.sort(keys[self._focus_records])
+            keys = kernels.sieve(keys, focused, bits)
+        # A sort outruns a hash table, and unlike one keeps its pace when the cache overflows.
+        keys.sort()
+        if from_focus:
+            low = np.uint64(2**bits - 1)
+            alike = keys.searchsorted(focused | low, "right") - keys.searchsorted(focused & ~low)
+            sharing = alike.sum() - len(focused), kernels.pairs_in_runs(focused, bits)[0]
+        else:
+            sharing = kernels.pairs_in_runs(keys, bits)
+        return Pairs(*np.subtract(sharing, self.identical_pairs(from_focus)).tolist())
+
+    @cached_property
+    def _identical(self) -> tuple[Pairs, Pairs]:
+        total = self.counts.T @ (self.sizes - 1)
+        agreeing = np.einsum("ij,ij->j", self.counts, self.counts) - self.class_totals
+        return (
+            Pairs(int(total.sum()), int(agreeing.sum())),
+            Pairs(int(total[self.focus]), int(agreeing[self.focus])),
+        )
+
+    @cached_property
+    def _focus_records(self) -> Indices:
+        return np.flatnonzero(self.y == self.focus)
+
+    @property
+    def _class_bits(self) -> int:
+        return _bits(self.counts.shape[1] - 1)
 
     def _mask(self, features: Collection[int]) -> Words:
         return np.bitwise_or.reduce(self.masks[list(features)])
@@ -81,15 +106,12 @@ class Cells:
     def _labelled_words(self) -> Words:
         return self.words[0][self.of_record] | self.y.astype(np.uint64)
 
-    def _pairs_sharing(self, features: Collection[int]) -> Pairs:
-        # A sort outruns a hash table, and unlike one keeps its pace when the cache overflows.
-        bits = _bits(self.counts.shape[1] - 1)
+    def _keys(self, features: Collection[int]) -> Words:
+        """For each record, its cell in these features, and its class in the low bits."""
+        bits = self._class_bits
         if len(self.words) == 1:
-            keys = self._labelled_words & (self._mask(features) | np.uint64(2**bits - 1))
-        else:
-            keys = (self.merged(features) << bits | self.y).astype(np.uint64)
-        keys.sort()
-        return Pairs(*kernels.pairs_in_runs(keys, bits, self.focus))
+            return self._labelled_words & (self._mask(features) | np.uint64(2**bits - 1))
+        return (self.merged(features) << bits | self.y).astype(np.uint64)
 
 
 def _bits(largest: int) -> int:

@@ -19,6 +19,8 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _HALF_WORD = np.uint64(32)
 _BLOCK = 1024
 _JOINT_SIZE = 8192
+_SMALL = 64
+_SIEVE_BITS = 16
 
 
 @intrinsic
@@ -69,24 +71,34 @@ def group(words: Words, mask: Words) -> tuple[Indices, Indices]:
 
 
 @njit(cache=True, nogil=True)
-def pairs_in_runs(keys: Words, class_bits: int, focus: int) -> tuple[int, int, int, int]:
+def pairs_in_runs(keys: Words, class_bits: int) -> tuple[int, int]:
     """Ordered pairs of sorted keys that are equal but for their low bits, which hold a class.
 
-    Returns all of them, those that agree, those that start in the focus class, and those within it.
+    Returns all of them, and those that agree.
     """
     low = np.uint64((1 << class_bits) - 1)
-    pairs = agreeing = from_focus = within_focus = earlier = earlier_alike = earlier_focus = 0
+    pairs = agreeing = earlier = earlier_alike = 0
     for i in range(1, len(keys)):
         change = keys[i] ^ keys[i - 1]
         earlier = (earlier + 1) * (change <= low)
         earlier_alike = (earlier_alike + 1) * (change == 0)
-        earlier_focus = (earlier_focus + (keys[i - 1] & low == focus)) * (change <= low)
-        is_focus = keys[i] & low == focus
         pairs += earlier
         agreeing += earlier_alike
-        from_focus += earlier_focus + is_focus * earlier
-        within_focus += is_focus * earlier_focus
-    return 2 * pairs, 2 * agreeing, from_focus, 2 * within_focus
+    return 2 * pairs, 2 * agreeing
+
+
+@njit(cache=True, nogil=True)
+def sieve(keys: Words, wanted: Words, class_bits: int) -> Words:
+    """The keys that equal a wanted one but for their class, and a few more. Overwrites `keys`."""
+    low, high = np.uint64(class_bits), np.uint64(64 - _SIEVE_BITS)
+    marked = np.zeros(1 << _SIEVE_BITS, np.uint8)
+    for key in wanted:
+        marked[(key >> low) * _GOLDEN >> high] = 1
+    kept = np.uint64(0)
+    for i in range(len(keys)):
+        keys[kept] = key = keys[i]
+        kept += marked[(key >> low) * _GOLDEN >> high]
+    return keys[:kept]
 
 
 @njit(cache=True, nogil=True)
@@ -169,19 +181,31 @@ def count(cell: NDArray[np.integer], y: NDArray[np.integer], cells: int, classes
 
 
 @njit(cache=True, nogil=True)
-def held_out_surprise(counts: Counts, prior: Floats) -> Floats:
-    """For counts of shape (cells, halves, classes), the bits that each of those records costs.
+def held_out_cost(
+    cell: NDArray[np.integer], half_and_class: Indices, prior: Floats
+) -> tuple[int, int, float]:
+    """The cells, the lone records, and the sum of what `entropy.held_out_bits` gives each record.
 
-    They are coded by the cell's counts in the other half, plus one record spread as its `prior`.
+    Most cells are small, so their logarithms are looked up.
     """
-    bits = np.zeros(counts.shape)
-    for cell in range(len(counts)):
-        for half in range(2):
-            size = 1
-            for j in range(counts.shape[2]):
-                size += counts[cell, 1 - half, j]
-            for j in range(counts.shape[2]):
-                if counts[cell, half, j]:
-                    known = counts[cell, 1 - half, j] + prior[1 - half, j]
-                    bits[cell, half, j] = np.log2(size / known)
-    return bits
+    classes = prior.shape[1]
+    counts = np.zeros((cell.max() + 1 if len(cell) else 0, 2 * classes), np.uint32)
+    for record in range(len(cell)):
+        counts[np.uint64(cell[record]), np.uint64(half_and_class[record])] += 1
+    added = np.append(prior.ravel(), 1.0)
+    small = np.log2(np.arange(_SMALL).reshape(-1, 1) + added)
+
+    def log(count: int, j: int) -> float:
+        return small[np.uint64(count), j] if count < _SMALL else np.log2(count + added[j])
+
+    cells, lone, bits = 0, 0, 0.0
+    for c in range(len(counts)):
+        first, second, known = 0, 0, 0.0
+        for j in range(classes):
+            one, other = np.int64(counts[c, j]), np.int64(counts[c, classes + j])
+            first, second = first + one, second + other
+            known += one * log(other, classes + j) + other * log(one, j)
+        bits += first * log(second, 2 * classes) + second * log(first, 2 * classes) - known
+        cells += first + second > 0
+        lone += first + second == 1
+    return cells, lone, bits

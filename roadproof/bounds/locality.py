@@ -60,14 +60,14 @@ def locality_lifts(
         anchors = np.bincount(chosen, minlength=len(in_focus))
     pairs, hits = (_by_distance(cells, anchors, ends) for ends in (cells.sizes, in_focus))
 
-    near = [cells.pairs_differing_in([feature]) for feature in range(len(names))]
-    pairs[0], hits[0] = cells.identical_pairs.from_focus, cells.identical_pairs.within_focus
-    pairs[1:2] = sum(one.from_focus for one in near)
-    hits[1:2] = sum(one.within_focus for one in near)
+    near = [cells.pairs_differing_in([feature], from_focus=True) for feature in range(len(names))]
+    pairs[0], hits[0] = cells.identical_pairs(from_focus=True)
+    pairs[1:2] = sum(one.total for one in near)
+    hits[1:2] = sum(one.agreeing for one in near)
     return (
         [lift(d, None, pairs[d], hits[d], sampled and d > 1) for d in range(len(pairs))],
         [
-            lift(1, name, one.from_focus, one.within_focus, False)
+            lift(1, name, one.total, one.agreeing, False)
             for name, one in zip(names, near, strict=True)
         ],
     )

@@ -4,7 +4,7 @@ Whatever it scores out of fold can be achieved. A weak fit therefore only widens
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -17,16 +17,18 @@ from roadproof.seeds import derive_seed
 
 MOST_TRAINING_ROWS = 100_000
 MOST_CATEGORIES = 255
-ROUNDS = 60
+ROUNDS = 25
 
-_PARAMETERS = {
-    "learning_rate": 0.15,
+PARAMETERS = {
+    "objective": "binary",
+    "learning_rate": 0.3,
     "num_leaves": 31,
     # A split's gain is about chi-squared, so the trees stay small where records are few.
     "min_gain_to_split": 6,
-    "lambda_l2": 5,
+    "lambda_l2": 10,
     "max_delta_step": 3,
     "max_cat_to_onehot": 16,
+    "bin_construct_sample_cnt": 20_000,
     # Folds run side by side on one thread each, so no sum depends on the number of cores.
     "num_threads": 1,
     "deterministic": True,
@@ -38,42 +40,63 @@ _PARAMETERS = {
 def reference_chances(
     cells: Cells, features: Sequence[Feature], fold: Indices, seed: int
 ) -> Floats:
-    """Shape (records, classes): each record's chances, from a model that never saw its fold."""
-    import lightgbm
+    """Shape (records, classes): each record's chances, from a model that never saw its fold.
 
+    The classes are split off one at a time, commonest first, each by a yes-or-no model fitted on
+    the records that remain. The trees for the rare classes therefore read few records.
+    """
     classes = cells.counts.shape[1]
-    chances = np.full((len(fold), classes), 1 / classes)
-    inputs = np.zeros((len(cells.first), max(len(features), 1)), np.uint16)
+    chances = np.empty((len(fold), classes))
+    inputs = np.zeros((len(cells.first), max(len(features), 1)), np.float32)
     for position, feature in enumerate(features):
-        inputs[:, position] = _input(feature)[cells.first]
+        inputs[:, position] = model_codes(feature)[cells.first]
     categorical = [position for position, feature in enumerate(features) if not feature.ordered]
-    task = {"objective": "multiclass", "num_class": classes} if classes > 2 else {}
 
     def fit(held_out: int) -> None:
-        fold_seed = derive_seed(seed, "bounds", "reference", held_out)
         train, test = np.flatnonzero(fold != held_out), np.flatnonzero(fold == held_out)
-        if len(train) > MOST_TRAINING_ROWS:
-            train = np.random.default_rng(fold_seed).choice(train, MOST_TRAINING_ROWS, False)
-        if not len(train) or classes < 2:
-            return
-        rows = inputs[cells.of_record[train]].astype(np.float32)
-        model = lightgbm.train(
-            {"objective": "binary", **task, **_PARAMETERS, "seed": fold_seed},
-            lightgbm.Dataset(rows, cells.y[train], categorical_feature=categorical),
-            ROUNDS,
-        )
         asked, place = np.unique(cells.of_record[test], return_inverse=True)
-        answer = np.asarray(model.predict(inputs[asked].astype(np.float32), num_threads=1))
-        answer = answer if classes > 2 else np.column_stack([1 - answer, answer])
+        answer, unspent = np.zeros((len(asked), classes)), np.ones(len(asked))
+        questions = inputs.take(asked, axis=0)
+        for split_off, rows in links(cells.y, train, derive_seed(seed, "reference", held_out)):
+            known, outcome = inputs.take(cells.of_record[rows], axis=0), cells.y[rows] == split_off
+            answer[:, split_off] = unspent * _chance(known, outcome, categorical, questions)
+            unspent -= answer[:, split_off]
         # One record's worth of doubt keeps the loss finite for a class that training lacked.
         chances[test] = ((answer * len(train) + 1 / classes) / (len(train) + 1))[place]
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(fit, np.unique(fold).tolist()))
+        list(pool.map(fit, np.flatnonzero(np.bincount(fold)).tolist()))
     return chances
 
 
-def _input(feature: Feature) -> NDArray[np.integer]:
+def links(y: Indices, train: Indices, seed: int) -> Iterator[tuple[int, Indices]]:
+    """Each class among the training records, commonest first, and the records that fit its link."""
+    rng, totals = np.random.default_rng(seed), np.bincount(y[train])
+    for split_off in np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)].tolist():
+        if len(train) > MOST_TRAINING_ROWS:
+            yield split_off, np.sort(rng.choice(train, MOST_TRAINING_ROWS, replace=False))
+        else:
+            yield split_off, train
+        train = train[y[train] != split_off]
+
+
+def _chance(
+    known: NDArray[np.float32],
+    outcome: NDArray[np.bool_],
+    categorical: list[int],
+    asked: NDArray[np.float32],
+) -> Floats:
+    import lightgbm
+
+    if outcome.all():
+        return np.ones(len(asked))
+    rows = lightgbm.Dataset(known, outcome, categorical_feature=categorical)
+    # Otherwise LightGBM writes the model out as text and reads it back.
+    model = lightgbm.train(PARAMETERS, rows, ROUNDS, keep_training_booster=True)
+    return np.asarray(model.predict(asked, num_threads=1))
+
+
+def model_codes(feature: Feature) -> NDArray[np.integer]:
     """The codes, with the categories past the 255 commonest made one."""
     if feature.ordered:
         return feature.codes

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from roadproof.bounds import kernels
 from roadproof.bounds.cells import Cells
-from roadproof.bounds.entropy import half_counts, surprise
+from roadproof.bounds.entropy import half_shares
 from roadproof.bounds.estimate import judged, too_few
-from roadproof.bounds.kernels import Counts
 from roadproof.metrics.inputs import Indices
 from roadproof.metrics.rates import ratio
 
@@ -37,18 +37,13 @@ def resolution(
     """Each feature alone, best first; and the features added one at a time in that order."""
     records, classes = len(cells.y), cells.counts.shape[1]
     thin = too_few(np.bincount(half, minlength=2).min(), "records in the smaller half")
-    half_and_class = half * classes + cells.y
-
-    def cost(counts: Counts) -> float:
-        return float(np.einsum("ijk,ijk->", counts, surprise(counts)))
-
-    base = cost(half_counts(np.zeros(records, np.intp), half_and_class, classes))
+    half_and_class, prior = half * classes + cells.y, half_shares(half, cells.y, classes)
+    base = kernels.held_out_cost(np.zeros(records, np.intp), half_and_class, prior)[2]
 
     def measure(cell: NDArray[np.integer]) -> tuple[int, float, float]:
-        counts = half_counts(cell, half_and_class, classes)
-        sizes = np.einsum("ijk->i", counts)
-        lone, saved = ratio([float((sizes == 1).sum()), base - cost(counts)], records).tolist()
-        return int(np.count_nonzero(sizes)), lone, saved
+        filled, lone, bits = kernels.held_out_cost(cell, half_and_class, prior)
+        lone_share, saved = ratio([lone, base - bits], records).tolist()
+        return filled, lone_share, saved
 
     def row(rank: int, feature: int, measured: tuple[int, float, float]) -> Resolution:
         constant = "it has one value" if measured[0] == 1 else None

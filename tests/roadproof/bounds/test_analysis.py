@@ -138,7 +138,7 @@ def test_many_features_or_values_still_find_the_signal(examples_of, features, va
 def test_every_figure_matches_pandas():
     examples = bench_bounds.simulated(20_000)
     analysis = bench_bounds.measured(examples, permutations=5)[2]
-    assert bench_bounds.with_pandas(examples, analysis, permutations=5) > 0
+    assert np.min(bench_bounds.with_pandas(examples, analysis, permutations=5)) > 0
     altered = replace(analysis, locality_lifts=analysis.locality_lifts[::-1])
     with pytest.raises(AssertionError, match="lifts"):
         bench_bounds.with_pandas(examples, altered, permutations=5)

@@ -20,9 +20,9 @@ def test_pairs_match_a_comparison_of_every_two_records(random_records):
     differs = codes[:, :, None] != codes[:, None]
     inside = differs[[0, 3]].any(axis=0) & ~np.delete(differs, [0, 3], axis=0).any(axis=0)
     first, second = (y[member] for member in np.nonzero(inside))
-    assert Cells.of(codes, y, 3, focus=2).pairs_differing_in([0, 3]) == (
-        len(first),
-        (first == second).sum(),
+    cells = Cells.of(codes, y, 3, focus=2)
+    assert cells.pairs_differing_in([0, 3]) == (len(first), (first == second).sum())
+    assert cells.pairs_differing_in([0, 3], from_focus=True) == (
         (first == 2).sum(),
         ((first == 2) & (second == 2)).sum(),
     )

@@ -31,3 +31,11 @@ def test_a_folds_own_labels_do_not_reach_its_chances(simulated):
     same = chances(features, y, fold) == chances(features, np.where(fold == 0, 2, y), fold)
     assert same[fold == 0].all()
     assert not same[fold != 0].any()
+
+
+def test_a_class_that_training_lacks_keeps_a_small_chance(simulated):
+    _, features, y, fold = simulated
+    only_in_fold = np.where((y == 2) & (fold != 0), 1, y)
+    found = chances(features, only_in_fold, fold)
+    assert found.sum(axis=1) == pytest.approx(1)
+    assert found[fold == 0, 2] == pytest.approx(1 / 3 / 4501)
