@@ -116,10 +116,9 @@ def _explanations(
         model.fields, explained["sample"][1], experiment.features, place_fields(experiment)
     )
     work.write("importances", table_of(reasons.Importance, ranked), experiment=name)
-    stack = []
-    for source, (rows, values) in explained.items():
-        top = reasons.top_reasons(model.fields, values, rows, columns)
-        ids = rows["record_id"].cast(pa.string()).take(top["row"])
-        stack.append(with_constants(top.set_column(0, "record_id", ids), source=source))
+    stack = [
+        with_constants(reasons.by_record(model.fields, values, rows, columns), source=source)
+        for source, (rows, values) in explained.items()
+    ]
     work.write("reasons", pa.concat_tables(stack), experiment=name)
     work.plot("importances", plot_importances(ranked, model.classes[model.focus]))

@@ -11,7 +11,9 @@ from roadproof.pages.codebook import Field, fields_of
 from roadproof.pages.export import About, page_files
 from roadproof.records.labels import DEVELOPMENT, Class
 from roadproof.records.population import Population, to_examples
+from roadproof.study.columns import Column
 from roadproof.study.table import TableStudy
+from roadproof.tables import with_constants
 from warehouse.steps import Step
 from warehouse.work import Work
 
@@ -26,11 +28,13 @@ def pages_step(
         f"{name}/pages",
         "publishing",
         "One row per file of the what-if page and the explorer. They hold the declared features "
-        "and the label of development records, and of the holdout once it is released.",
+        "and the label of development records, and of the holdout once it is released. Released "
+        "records get their reasons here.",
         partial(
             _pages,
             about=about,
             fields=fields_of(study, name),
+            columns={field: study.columns[field] for field in experiment.fields()},
             population=Population.of(study, name),
             settings=experiment.models.search_settings(),
             seed=study.seed,
@@ -45,10 +49,12 @@ def _pages(
     work: Work,
     about: About,
     fields: list[Field],
+    columns: dict[str, Column],
     population: Population,
     settings: SearchSettings,
     seed: int,
 ) -> None:
+    from roadproof.explain.reasons import by_record, contributions
     from roadproof.explain.stand_in import StandIn
     from roadproof.models.folds import partition
     from roadproof.models.model import Model
@@ -75,3 +81,10 @@ def _pages(
     listing = pa.table({"file": list(kept), "bytes": list(map(len, kept.values()))})
     work.write("pages", listing, experiment=about.experiment)
     work.keep_files(kept)
+    if model and released.any():
+        held = examples.take(released)
+        named = held.fields.append_column("record_id", held.record_id)
+        reasons = by_record(model.fields, contributions(model, held.fields), named, columns)
+        work.write(
+            "reasons", with_constants(reasons, source="holdout"), experiment=about.experiment
+        )

@@ -103,6 +103,14 @@ def top_reasons(
     )
 
 
+def by_record(
+    names: Sequence[str], values: Matrix, rows: pa.Table, columns: Mapping[str, Column]
+) -> pa.Table:
+    """`top_reasons`, with the rows' `record_id` in place of their position."""
+    top = top_reasons(names, values, rows, columns)
+    return top.set_column(0, "record_id", rows["record_id"].cast(pa.string()).take(top["row"]))
+
+
 def reasons_in_words(model: Model, fields: pa.Table, columns: Mapping[str, Column]) -> pa.Array:
     """A line for each record, such as `Surface: ice (+0.41); Light: day (-0.12)`."""
     reasons = top_reasons(model.fields, contributions(model, fields), fields, columns)

@@ -16,13 +16,19 @@ def data_of(files, page):
     return json.loads(files[f"main/{page}.data.js"].partition(b"=")[2].rstrip(b";\n"))
 
 
+def explained(home):
+    return {record for (record,) in home.sql("SELECT record_id FROM reasons")}
+
+
 def test_the_pages_hold_the_holdout_only_once_it_is_released(built):
     sealed = len(built.sealed())
     for release in ([], ["--release"]):
         files = pages_of(built)
         assert sum(data_of(files, "explorer")["sizes"]) == 1200 - sealed
         assert b"It holds no holdout record" in files["main/what-if.html"]
+        assert not explained(built) & built.sealed()
         built.run("open-holdout", "city", FINISHED, *release)
+    assert explained(built) >= built.sealed()
     files = pages_of(built)
     assert sum(data_of(files, "explorer")["sizes"]) == 1200
     assert f"{sealed} from the holdout".encode() in files["main/explorer.html"]
