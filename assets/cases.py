@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 
@@ -47,8 +47,11 @@ def cases_step(study: NarrativeStudy, checks: Step, seal: Step) -> Step:
             experiment=next(iter(study.experiments)),
             columns=columns,
             sheet=study.sheet,
-            severities=study.columns[study.severity].codes if study.severity else {},
-            load=checks.load,
+            codes={
+                name: {code.lower(): told for code, told in study.columns[name].codes.items()}
+                for name in filter(None, (study.severity, *study.sheet.values()))
+            },
+            load=cast(Loader, checks.load),
         ),
         {"records": seal.parents["records"], "checks": checks, "seal": seal},
         claims={
@@ -82,10 +85,9 @@ def load_cases(work: Work) -> list[Case]:
 
 def _case(row: dict[str, Any], sheet: Mapping[str, str | None]) -> Case:
     reading = Reading.model_validate_json(row["reading"])
-    about = (
-        row[name] for name in ("record_id", "part", "text", "day", "location", "severity", "night")
-    )
-    return Case(*about, under_own_names(reading, sheet), reading, tuple(row["flags"]))
+    names = ("record_id", "part", "text", "day", "location", "severity", "night")
+    about, calls = {name: row[name] for name in names}, under_own_names(reading, sheet)
+    return Case(**about, sheet=calls, reading=reading, flags=tuple(row["flags"]))
 
 
 def _cases(
@@ -93,7 +95,7 @@ def _cases(
     experiment: str,
     columns: dict[str, str | None],
     sheet: dict[str, str],
-    severities: dict[str, str],
+    codes: dict[str, dict[str, str]],
     load: Loader,
 ) -> None:
     types = {"text": "VARCHAR", "day": "DATE", "location": "VARCHAR", "severity": "VARCHAR"}
@@ -120,12 +122,15 @@ def _cases(
                 "flags": one.reasons * one.needs_review,
             }
 
+    def in_words(column: str | None, value: str | None) -> str | None:
+        return value and codes[str(column)].get(value.lower(), value)
+
     cases, unknown = [], defaultdict(set)
     for row in rows:
-        row["severity"] = severities.get(row["severity"], row["severity"])
+        row["severity"] = in_words(columns["severity"], row["severity"])
         made = {CONFIGURATION: row.pop("label")}
         for call, written in zip(sheet, row.pop("written"), strict=True):
-            made[call] = written and understand(call, written)
+            made[call] = understand(call, in_words(sheet[call], written) or "")
             if written and not made[call]:
                 unknown[sheet[call]].add(written)
         cases.append(_case(row, made))

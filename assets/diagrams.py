@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from assets.cases import load_cases
 from roadproof import digests
-from roadproof.narratives.cases import Case, repeats
+from roadproof.narratives.cases import Case, spare_entries
 from roadproof.narratives.configurations import Configuration
 from roadproof.study.narratives import NarrativeStudy
 from roadproof.tables import table_of
@@ -21,7 +21,7 @@ from warehouse.work import Work
 if TYPE_CHECKING:
     from roadproof.narratives.diagrams.crashes import Crash
     from roadproof.narratives.diagrams.layout import Layout
-    from roadproof.narratives.diagrams.svg import DrivingSide
+    from roadproof.narratives.diagrams.plan import DrivingSide
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class _Listed:
     reason: str | None
     location: str | None
     configuration: str | None
-    decided_by: str
+    decided_by: str | None
     pedestrian: bool | None
     cyclist: bool | None
 
@@ -85,12 +85,8 @@ def _diagrams(
         decided[record][call] = value
     waiting = con.execute("SELECT record_id FROM queue.review_queue WHERE status = 'pending'")
     pending = {record for (record,) in waiting.fetchall()}
-    # Of an incident's entries, one that a reviewer has decided stands for it; else the last.
-    spare = {
-        at
-        for group in repeats(cases)
-        for at in sorted(group, key=lambda at: cases[at].record_id in decided)[:-1]
-    }
+    changes = "SELECT record_id, max(number) FROM decisions.decisions WHERE action = 'change'"
+    spare = spare_entries(cases, dict(con.execute(f"{changes} GROUP BY 1").fetchall()), decided)
     crashes = [
         _crash(case, decided.get(case.record_id, {}), case.record_id in pending, at in spare)
         for at, case in enumerate(cases)
@@ -139,7 +135,7 @@ def _tabulate(work: Work, layout: "Layout") -> None:
             one.reason,
             one.location.name if one.location else one.crash.location,
             None if one.status == "pending" else one.crash.configuration,
-            one.crash.decided_by,
+            None if one.status == "pending" else one.crash.decided_by,
             one.crash.pedestrian,
             one.crash.cyclist,
         )

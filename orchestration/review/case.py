@@ -155,7 +155,8 @@ def _narrative(row: Row, classes: Sequence[str], doubts: list[Row], log: list[De
     read = calls_of(reading)
     stated = {*read, *(name for name, value in sheet.items() if value is not None)}
     named = [*read, *sheet, *decided]
-    vehicles = [*dict.fromkeys(name.rpartition(".")[0] for name in named if "." in name)]
+    ordered = (*decided, *read, *sorted(sheet))  # the first two vehicles are the ones drawn
+    vehicles = [*dict.fromkeys(name.rpartition(".")[0] for name in ordered if "." in name)]
     unused = (name for n in count(len(vehicles) + 1) if (name := f"V{n}") not in vehicles)
     vehicles += islice(unused, max(1, 2 - len(vehicles)))
     names = [

@@ -23,6 +23,7 @@ _NAMED = {
     "light": re.compile(r"^light(ing)?([ _]cond\w*)?$", re.IGNORECASE),
 }
 _CALL = re.compile(r"(iv|ov|cv|v\d)[ _](direction|movement|impact)", re.IGNORECASE)
+_PERSON = re.compile(r"(?:bi)?(pedestrian|cyclist)([ _]involved)?", re.IGNORECASE)
 
 
 def from_text(bench: Bench, text: str, target: str | None) -> Draft:
@@ -73,8 +74,13 @@ def _propose_extras(survey: Survey, draft: Draft, columns: dict[str, Column]) ->
         draft.remark((key,), f"The diagrams take each crash's {key} from {name}.", confirm=True)
     for name in free:
         if found := _CALL.fullmatch(name):
-            columns[name] = Column(type="category")
-            draft.keys.setdefault("sheet", {})[f"{found[1].upper()}.{found[2].lower()}"] = name
+            call = f"{found[1].upper()}.{found[2].lower()}"
+        elif found := _PERSON.fullmatch(name):
+            call = found[1].lower()
+        else:
+            continue
+        columns[name] = Column(type="category")
+        draft.keys.setdefault("sheet", {})[call] = name
     if "sheet" in draft.keys:
         draft.remark(("sheet",), "These columns are audited against the readings.", confirm=True)
 
@@ -85,8 +91,12 @@ def _settle_classes(bench: Bench, draft: Draft, outcome: str) -> None:
     for one in settle_classes(bench.con, "unsealed", Target(column=outcome)):
         if one.label.lower() not in _NO_CLASS:
             classes.setdefault(usual.get(one.label.lower(), one.label), []).append(one.label)
-    draft.keys["target"]["classes"] = classes
+    # With the usual classes alone, none is listed: a sealed case or a reviewer may need any of them.
     if own := [name for name in classes if name not in DEFAULT_CONFIGURATIONS]:
+        draft.keys["target"]["classes"] = {
+            name: [*dict.fromkeys([*written, *spellings(name)])] if name not in own else written
+            for name, written in classes.items()
+        }
         told = (
             f"{', '.join(own)}: these are learnt from the labels alone. If one is a usual class "
             f"({', '.join(DEFAULT_CONFIGURATIONS)}), give it that name; else describe it under "

@@ -18,8 +18,29 @@ VEHICLE_FIELDS: dict[str, tuple[str, ...]] = {
     "impact": get_args(Impact),
 }
 
-_SPELLINGS = {"y": "yes", "true": "yes", "1": "yes", "false": "no", "0": "no"}
-_COMPASS = {re.sub(r"orth|outh|ast|est", "", name): name for name in get_args(Direction)}
+_YES_OR_NO = {"yes": "y true 1 x", "no": "n false 0"}
+# Other words for a field's values, without their spaces and punctuation.
+_SPELLINGS = {
+    **dict.fromkeys(INVOLVED, _YES_OR_NO),
+    "direction": {name: re.sub(r"orth|outh|ast|est", "", name) for name in get_args(Direction)},
+    "movement": {
+        "straight": "straightahead goingstraight proceedingstraight through thru",
+        "slowing": "stopping slowingstopping",
+        "stopped": "stoppedintraffic",
+        "left_turn": "left lt turningleft makingleftturn",
+        "right_turn": "right rt turningright makingrightturn",
+        "u_turn": "makinguturn",
+        "lane_change": "changinglanes",
+        "passing": "overtaking",
+        "backing": "backingup reversing",
+    },
+    "impact": {
+        "front": "frontend",
+        "rear": "rearend back",
+        "left": "leftside",
+        "right": "rightside",
+    },
+}
 
 
 def choices(call: str, configurations: Iterable[str]) -> tuple[str, ...]:
@@ -34,13 +55,13 @@ def choices(call: str, configurations: Iterable[str]) -> tuple[str, ...]:
 
 def understand(call: str, written: str) -> str | None:
     """A sheet's spelling of a vehicle's or an involvement's value: `N/B`, `Left turn`, `Y`."""
-    word = re.sub(r"[\W_]", "", written.lower())
-    if call.endswith(".direction"):
+    word, field = re.sub(r"[\W_]", "", written.lower()), call.rpartition(".")[2]
+    if field == "direction":
         word = re.sub(r"b(ound)?$", "", word)
-        word = _COMPASS.get(word, word)
-    elif call in INVOLVED:
-        word = "no" if word == "n" else _SPELLINGS.get(word, word)
-    return next((value for value in choices(call, ()) if value.replace("_", "") == word), None)
+    for value in choices(call, ()):
+        if word in (value.replace("_", ""), *_SPELLINGS[field].get(value, "").split()):
+            return value
+    return None
 
 
 def calls_of(reading: Reading) -> dict[str, Stated[str]]:
@@ -60,16 +81,16 @@ def calls_of(reading: Reading) -> dict[str, Stated[str]]:
 def resolve(reading: Reading, call: str) -> str:
     """The call under the reading's own name for the vehicle, given by name or as 1, 2, ..."""
     wanted, dot, field = call.rpartition(".")
-    for position, vehicle in enumerate(reading.vehicles, 1):
-        if dot and wanted.lower() in (vehicle.name.lower(), str(position)):
-            return f"{vehicle.name}.{field}"
-    return call
+    known = {str(position): one.name for position, one in enumerate(reading.vehicles, 1)}
+    known |= {one.name.lower(): one.name for one in reversed(reading.vehicles)}
+    return f"{known.get(wanted.lower(), wanted)}.{field}" if dot else call
 
 
 def overrule(reading: Reading, calls: Mapping[str, str | None], evidence: str | None) -> Reading:
     """The reading with these calls in place of its own. A vehicle that it lacks is added."""
-    for given, value in calls.items():
-        call = resolve(reading, given)
+    # `2.direction` must not add the first vehicle, for `1.direction` then to land on it.
+    for given in sorted(calls, key=lambda call: call if call[0].isdigit() else ""):
+        call, value = resolve(reading, given), calls[given]
         name, dot, field = call.rpartition(".")
         if not dot:
             meant = value == "yes" if call in INVOLVED and value is not None else value

@@ -1,14 +1,17 @@
 """Cases: a narrative with its reading and the sheet's calls, and which of them a person must see."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
 from roadproof.findings import Finding
 from roadproof.narratives.calls import CONFIGURATION, calls_of, overrule, resolve
+from roadproof.narratives.diagrams.locations import place_key
 from roadproof.narratives.reading import Reading
 from roadproof.narratives.suspects import rank_suspects
+
+_TOO_SHORT_TO_TELL, _TOO_LONG_TO_RECUR = 20, 200  # characters
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,14 @@ class Case:
         return self.sheet.get(CONFIGURATION)
 
     def standing(self, decided: Mapping[str, str | None], quote: str | None = None) -> Reading:
-        """A reviewer's call outranks the sheet's, and the sheet's the reader's."""
-        return overrule(overrule(self.reading, self.sheet, None), decided, quote)
+        """A reviewer's call outranks the sheet's, and the sheet's the reader's.
+
+        The reviewer's vehicles come first, even if a later reading names or orders them otherwise.
+        """
+        reading = overrule(overrule(self.reading, self.sheet, None), decided, quote)
+        named = [resolve(reading, call).rpartition(".")[0] for call in decided]
+        vehicles = sorted(reading.vehicles, key=lambda one: [*named, one.name].index(one.name))
+        return reading.model_copy(update={"vehicles": tuple(vehicles)})
 
 
 @dataclass(frozen=True)
@@ -67,20 +76,45 @@ def under_own_names(reading: Reading, sheet: Mapping[str, str | None]) -> dict[s
 def repeats(cases: Sequence[Case]) -> list[list[int]]:
     """The positions of the cases that are one incident, for each incident entered more than once.
 
-    They share an id, or a narrative and a day. Without days, a narrative must be too long to recur
-    by chance.
+    They share an id, or a narrative and a day. A narrative that is short enough to recur by chance
+    needs a day, and the same location too.
     """
     first: dict[object, int] = {}
     groups = defaultdict(list)
     for at, case in enumerate(cases):
-        words = "".join(case.text.lower().split())
-        telling = len(words) >= (20 if case.day else 200)
-        keys = [case.record_id, *[(words, case.day)] * telling]
+        words = "".join(filter(str.isalnum, case.text.lower()))
+        keys: list[object] = [case.record_id]
+        if len(words) >= _TOO_LONG_TO_RECUR:
+            keys.append((words, case.day))
+        elif len(words) >= _TOO_SHORT_TO_TELL and case.day:
+            keys.append((words, case.day, place_key(case.location)))
         leader = next((first[key] for key in keys if key in first), at)
         for key in keys:
             first.setdefault(key, leader)
         groups[leader].append(at)
     return [group for group in groups.values() if len(group) > 1]
+
+
+def spare_entries(
+    cases: Sequence[Case], changed: Mapping[str, int], decided: Container[str]
+) -> set[int]:
+    """The positions of the cases for which another entry of the incident stands.
+
+    That is the one that a reviewer changed last (`changed` gives the decisions' numbers), else one
+    that was accepted, else one with a label, else the last.
+    """
+
+    def weight(at: int) -> tuple[int, bool, bool]:
+        record = cases[at].record_id
+        return changed.get(record, 0), record in decided, cases[at].label is not None
+
+    # The review page shows the last row of an id, so no earlier row stands for it.
+    last = {case.record_id: at for at, case in enumerate(cases)}
+    spare: set[int] = set()
+    for group in repeats(cases):
+        shown = sorted({last[cases[at].record_id] for at in group})
+        spare |= {*group} - {sorted(shown, key=weight)[-1]}
+    return spare
 
 
 def doubts(cases: Sequence[Case]) -> list[Doubt]:

@@ -108,7 +108,7 @@ def seal_answer(results: Results) -> Answer:
     doubts += [
         f"The model of {row['experiment']} is not one that was opened, so it has no holdout score."
         for row in results.rows("models")
-        if best_part(results, row["experiment"]) != "holdout"
+        if last["finished"] and best_part(results, row["experiment"]) != "holdout"
     ]
     headline = "Yes, once" if len(openings) == 1 else f"Yes, {len(openings)} times"
     headline += ", and released" * (seal["state"] == "released")

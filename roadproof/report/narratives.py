@@ -7,6 +7,8 @@ from roadproof.report.results import Results
 from roadproof.report.words import counted, percent
 from roadproof.study.narratives import NarrativeStudy
 
+_OTHER_DISPUTES = ("conflicting_entries", "sheet_disputed")
+
 
 def narrative_site(study: NarrativeStudy, results: Results) -> dict[str, bytes]:
     """Every file of the site, by path."""
@@ -17,7 +19,7 @@ def narrative_site(study: NarrativeStudy, results: Results) -> dict[str, bytes]:
         study=study,
         first=first,
         drawn=_drawn_answer(results),
-        sheet=_sheet_answer(study, results),
+        sheet=sheet_answer(study, results),
         reader=_reader_answer(study, results, first),
         seal=seal_answer(results),
     )
@@ -32,6 +34,13 @@ def _drawn_answer(results: Results) -> Answer:
         f"{tally['pending']:,} wait for review, {tally['unplaceable']:,} cannot be placed and "
         f"{tally['sealed']:,} are sealed."
     ]
+    left_out = {
+        "outside the population or the split's periods": (
+            results.one("split_summary", part="excluded") or {"rows": 0}
+        )["rows"],
+        "that could not be read": results.count("rejects"),
+    }
+    told += [f"That leaves out {counted(n, 'row')} {why}." for why, n in left_out.items() if n]
     if not tally["drawn"]:
         told.append(f"{tally['why_none']} This report summarises the configurations instead.")
         return Answer(question, "caution", "There are none", told)
@@ -41,11 +50,13 @@ def _drawn_answer(results: Results) -> Answer:
     return Answer(question, "good", "Yes, for every crash that can be placed", told)
 
 
-def _sheet_answer(study: NarrativeStudy, results: Results) -> Answer:
+def sheet_answer(study: NarrativeStudy, results: Results) -> Answer:
+    """Whether the reader disputes the sheet, and whether a person has settled that."""
     question = "Is the label sheet sound?"
     if not study.labelled:
-        told = ["The study has no labels, so every call is the reader's or a reviewer's."]
-        return Answer(question, "plain", "There is no sheet", told)
+        told = ["The study has no labels, so every configuration is the reader's or a reviewer's."]
+        told += [one.message for one in results.findings("cases")]
+        return Answer(question, "plain", "There are no labels", told)
     if not (audit := results.one("sheet_audit", call="configuration")):
         return Answer(question, "plain", "Not audited yet", ["The narratives have not been read."])
     share = percent(audit["disputed"] / max(audit["compared"], 1))
@@ -54,11 +65,21 @@ def _sheet_answer(study: NarrativeStudy, results: Results) -> Answer:
         f"The reader disputes {audit['disputed']:,} of {counted(audit['compared'], 'label')}. A "
         f"dispute can be either's mistake, so a person decides: {pending:,} are still to be decided."
     ]
-    told += [one.message for one in results.findings("cases") if one.code == "conflicting_labels"]
+    told += [
+        one.message
+        for one in results.findings("cases")
+        if one.code == "conflicting_labels"
+        or (one.code == "sheet_disputed" and one.subject != "configuration")
+    ]
+    if pending:
+        return Answer(question, "caution", f"{share} of labels are disputed", told)
+    if any(results.count("review_queue", reason=one, status="pending") for one in _OTHER_DISPUTES):
+        return Answer(question, "caution", "Some entries are still disputed", told)
+    if not audit["compared"]:
+        return Answer(question, "caution", "No label could be checked", told)
     if not audit["disputed"]:
         return Answer(question, "good", "The reader disputes no label", told)
-    headline = f"{share} of labels are disputed" if pending else "Every dispute has been decided"
-    return Answer(question, "caution" if pending else "good", headline, told)
+    return Answer(question, "good", "Every dispute has been decided", told)
 
 
 def _reader_answer(study: NarrativeStudy, results: Results, experiment: str) -> Answer:

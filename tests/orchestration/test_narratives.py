@@ -6,6 +6,7 @@ import yaml
 
 from roadproof.narratives.claude.masking import mask
 from roadproof.simulate.claims import write_claims
+from roadproof.study.loading import load_study
 from tests.fake_claude import KEY, FakeClaude, Fault, Reply, answer_from
 from tests.homes import CHECKOUT, FINISHED
 from tests.reviewing import web
@@ -139,7 +140,47 @@ def test_a_draft_without_labels_still_gets_readings_a_queue_and_diagrams(home, t
     right = [truth.readings[record].configuration.value == name for record, name in read.items()]
     assert sum(right) > 0.9 * len(right)
     assert home.sql("FROM scores", "bare") == []
+    report = (home.results("bare") / "site/index.html").read_text(encoding="utf-8")
+    assert "Nothing is scored" in report
+    assert "s IV.direction in" in report, "the sheet's other columns are still audited"
+    assert not [told for told in ("All its scores", "bounds and fitting") if told in report]
     assert "p_rear_end" in home.run("score", "bare", truth.claims).stdout
+
+
+def test_a_draft_keeps_the_usual_classes_that_its_sheet_happens_to_lack(home, truth):
+    with truth.claims.open(encoding="utf-8", newline="") as stream:
+        rows = [row | {"Bicyclist involved": "no"} for row in csv.DictReader(stream)]
+    sheet = home.write_rows("few.csv", [r for r in rows if r["configuration"] != "head_on"])
+    home.run("new", "few", "--from", sheet, "--text", "narrative", "--target", "configuration")
+    study = load_study(home.study_file("few"))
+    assert "head_on" in study.target.classes
+    assert study.sheet["cyclist"] == "Bicyclist involved"
+
+
+def test_coded_columns_are_read_by_their_meaning_and_left_out_rows_are_counted(home, truth):
+    with truth.claims.open(encoding="utf-8", newline="") as stream:
+        rows = [row | {"severity": "f", "walker": "2"} for row in csv.DictReader(stream)][:40]
+    home.write_rows("coded.csv", rows)
+    study = {
+        "kind": "narratives",
+        "source": {"files": ["data/coded.csv"]},
+        "columns": {
+            "claim_id": "text",
+            "severity": {"type": "category", "codes": {"F": "Fatal"}},
+            "walker": {"type": "category", "codes": {"1": "Yes", "2": "No"}},
+        },
+        "text": "narrative",
+        "severity": "severity",
+        "sheet": {"pedestrian": "walker"},
+        "population": "claim_id NOT LIKE '%0'",
+    }
+    home.studies.joinpath("claims.yaml").write_text(yaml.safe_dump(study))
+    home.run("build")
+    site = home.results("claims") / "site"
+    with (site / "crashes.csv").open(encoding="utf-8") as stream:
+        assert {row["severity"] for row in csv.DictReader(stream)} == {"Fatal"}
+    assert home.sql("SELECT DISTINCT pedestrian FROM crashes", "claims") == [(False,)]
+    assert "leaves out 4 rows outside" in (site / "index.html").read_text(encoding="utf-8")
 
 
 def test_claude_gets_no_sealed_case_before_the_opening_and_is_paid_once(home, truth, monkeypatch):

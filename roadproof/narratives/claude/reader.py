@@ -87,7 +87,7 @@ class ClaudeReader:
             key = self._prompt.key(narrative.text)
             if key in journal.answers:
                 return reading_of(journal.answers[key], narrative, classes)
-            return Reading(failure=f"{_PASSING}{causes[key]}. The next build asks again.")
+            return Reading(failure=f"{_PASSING}{causes[key]}. Run the same command to ask again.")
 
         return [reading(narrative) for narrative in narratives]
 

@@ -57,7 +57,9 @@ def diagram_files(
         sheets=sheets,
         decided={
             period: Counter(
-                one.crash.configuration for one in part.crashes if not one.crash.pending
+                one.crash.configuration
+                for one in part.crashes
+                if not (one.crash.pending or one.crash.repeat)
             )
             for period, part in periods.items()
         },

@@ -7,6 +7,7 @@ import pytest
 from roadproof.findings import Finding
 from roadproof.report.answers import model_answer, seal_answer
 from roadproof.report.label import Span, label_answer
+from roadproof.report.narratives import sheet_answer
 from roadproof.report.results import Results
 from roadproof.report.words import listed, percent
 
@@ -74,6 +75,8 @@ def test_a_retrained_model_is_said_to_have_no_holdout_score():
     )
     assert (answer.tone, answer.headline) == ("caution", "Yes, once")
     assert "has no holdout score" in answer.evidence[-1]
+    died = seal_answer(results(seal=seal, openings=[opening | {"finished": False}], models=MODELS))
+    assert "stopped before it stored any score" in died.evidence[-1]
 
 
 def test_a_sealed_holdout_that_was_visible_before_is_not_called_clean():
@@ -101,3 +104,17 @@ def test_small_shares_and_long_lists_stay_readable():
     assert [listed("a"), listed("aab"), listed("abcdefgh")] == [
         *("a", "a and b", "a, b, c, d, e, f and 2 more")
     ]
+
+
+@pytest.mark.parametrize(
+    ("compared", "reason", "tone"),
+    [(9, "needs_review", "good"), (9, "sheet_disputed", "caution"), (0, "needs_review", "caution")],
+)
+def test_a_sheet_is_not_sound_while_any_column_is_disputed_or_none_was_checked(
+    compared, reason, tone
+):
+    found = results(
+        sheet_audit=[{"call": "configuration", "compared": compared, "disputed": 0}],
+        review_queue=[{"reason": reason, "status": "pending"}],
+    )
+    assert sheet_answer(SimpleNamespace(labelled=True), found).tone == tone

@@ -128,3 +128,9 @@ def test_each_diagram_prints_on_one_page_of_its_own(crash, visit, paper):
     page = visit(files_of(lay_out(crashes, None, 0)))
     page.add_style_tag(content=".listing, footer { display: none }")
     assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=paper))) == 1 + 3
+
+
+def test_an_incident_entered_twice_counts_once_by_configuration(crash):
+    entries = [crash("rear_end", "north", repeat=True), crash("rear_end", "north")]
+    page = files_of(lay_out(entries, None, 0))["diagrams.html"].decode()
+    assert 'Rear end</th><td class="number">1</td><td class="number">100%' in page
