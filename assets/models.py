@@ -66,7 +66,8 @@ def ablation_step(
 ) -> Step:
     """Refits one family many times, so it takes LightGBM, the quickest, where there is a choice."""
     experiment = study.experiments[name]
-    family = "lightgbm" if "lightgbm" in searches else list(searches)[-1]
+    learners = [name for name in searches if name != "prior"] or ["prior"]
+    family = "lightgbm" if "lightgbm" in learners else learners[-1]
     return Step(
         f"{name}/ablation",
         "model",
@@ -112,10 +113,12 @@ def _search(work: Work, experiment: str, family: str, settings: SearchSettings, 
         checkpoint=work.checkpoint,
         progress=work.progress,
     )
-    work.write("trials", table_of(Trial, search.trials), experiment=experiment)
+    work.write("trials", table_of(Trial, search.trials), experiment=experiment, optimistic=True)
     # Timings stay out of the files, so an identical search changes nothing that follows.
     work.keep_files({k: v for k, v in search.to_files().items() if k != "seconds.json"})
-    work.notes["best"] = f"{search.metric} {search.best.value:.4f}, trial {search.best.number}"
+    work.notes["best"] = (
+        f"{search.metric} {search.best.value:.4f} (optimistic), trial {search.best.number}"
+    )
     work.plot("trials", plot_search(search.trials))
 
 
@@ -132,7 +135,8 @@ def _model(work: Work, experiment: str, modelling: Modelling, seed: int) -> None
     work.progress("Scoring")
     validation = Validation.of(examples, final, searches, modelling, seed)
     work.write_all(validation.tables, experiment=experiment)
-    work.write("leaderboard", table_of(Standing, selection.leaderboard), experiment=experiment)
+    leaderboard = table_of(Standing, selection.leaderboard)
+    work.write("leaderboard", leaderboard, experiment=experiment, optimistic=True)
     work.write("doubts", table_of(Doubt, final.review), experiment=experiment)
     work.write("kept.predictions", validation.predictions)
     work.keep_files(final.model.to_files())
@@ -172,6 +176,6 @@ def _ablation(
     tests = ablate(examples, search, blocks, settings, seed, work.progress)
     curve = learning_curve(examples, search, settings, seed, work.progress)
     tables = {"ablation": table_of(Ablation, tests), "learning_curve": table_of(CurvePoint, curve)}
-    work.write_all(tables, experiment=experiment, family=family)
+    work.write_all(tables, experiment=experiment, family=family, optimistic=True)
     work.plot("ablation", plot_ablation(tests))
     work.plot("learning_curve", plot_curve(curve))

@@ -17,7 +17,8 @@ from roadproof.spreadsheet import write_table
 FORMAT = 1
 MANIFEST = "manifest.json"
 CONTRACT = "contract.json"
-SCORE_COLUMNS = ["part", "metric", "value", "low", "high", "baseline", "rows", "clusters", "valid"]
+FIGURES = ("value", "low", "high", "baseline", "rows", "clusters")
+SCORE_COLUMNS = ["part", "metric", *FIGURES, "valid", "optimistic"]
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,7 @@ def _card(one: Shipment, about: str | None, licence: str) -> str:
         one=one,
         model=one.contract.models[one.experiment],
         fields=json.loads(one.model["model.json"])["fields"],
+        places=bool(json.loads(one.model.get("features.json", "{}")).get("lookups")),
         scores=scores,
         about=about,
         licence=licence,

@@ -3,8 +3,8 @@
 import pyarrow as pa
 
 from roadproof.evaluation.judging import Entrant, Judged, anonymous_groups, judge
-from roadproof.examples import Examples
 from roadproof.evaluation.predictor import Predictor
+from roadproof.examples import Examples
 
 
 def judge_holdout(

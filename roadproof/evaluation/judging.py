@@ -57,8 +57,16 @@ class Judged:
     def scores(self, seed: int) -> list[Score]:
         """Every metric with its interval. The same seed and groups give the same resamples."""
         seed = derive_seed(seed, "scores")
+        # Groups of one row are resampled by position, and an export puts the rows in another order.
+        groups = np.arange(len(self.y)) if self.group is None else self.group
+        at = np.argsort(groups, kind="stable")
         return score_all(
-            self.y, self.proba, self.group, self.focus, predicted=self.predicted, seed=seed
+            self.y[at],
+            self.proba[at],
+            groups[at],
+            self.focus,
+            predicted=self.predicted[at],
+            seed=seed,
         )
 
     def tables(self, seed: int, detailed: bool) -> dict[str, pa.Table]:

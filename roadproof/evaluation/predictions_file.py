@@ -44,8 +44,9 @@ def read_predictions(
             f"It has: {', '.join(header[:-3])}."
         )
     group = group or next((name for name in header if name.lower() == "group"), None)
-    columns = {name: Column(type="number") for name in names} | {"label": Column(type="category")}
-    columns |= {"prediction": Column(type="category", optional=True)}
+    # As text, since a category would blank a class named NA and merge 1 with 1.0.
+    columns = {name: Column(type="number") for name in names}
+    columns |= {"label": Column(), "prediction": Column(optional=True)}
     table = _read(path, columns | ({group: Column(type="category")} if group else {}))
     if not len(table):
         raise RoadproofError(f"{path.name} has a header but no rows.")
@@ -119,9 +120,10 @@ def _read(path: Path, columns: dict[str, Column]) -> pa.Table:
 def _class_indices(column: pa.ChunkedArray, classes: tuple[str, ...]) -> np.ndarray:
     """-1 for no class. A leading apostrophe is how a spreadsheet is told that `-x` is text."""
     known = {fold(name).removesuffix(".0"): at for at, name in enumerate(classes)}
+    exact = {name: at for at, name in enumerate(classes)}
     spelt = pc.unique(column)
     found = [
-        known.get(fold(text or "").removeprefix("'").removesuffix(".0"), -1)
+        exact.get(text, known.get(fold(text or "").removeprefix("'").removesuffix(".0"), -1))
         for text in spelt.to_pylist()
     ]
     return np.array(found, dtype=np.int64)[pc.index_in(column, spelt).to_numpy()]

@@ -11,13 +11,18 @@ from roadproof.evaluation.judging import Entrant, Judged, anonymous_groups, judg
 from roadproof.examples import Examples
 from roadproof.findings import Finding
 from roadproof.metrics.names import Metric
-from roadproof.metrics.plots import plot_reliability, plot_risk_coverage, plot_scores
+from roadproof.metrics.plots import (
+    mark_optimistic,
+    plot_reliability,
+    plot_risk_coverage,
+    plot_scores,
+)
 from roadproof.metrics.reliability import Bin
 from roadproof.metrics.scores import Score, paired_difference
 from roadproof.metrics.selective import Selection
 from roadproof.models.final import Assessment, Final, assess
 from roadproof.models.search import Search
-from roadproof.models.settings import Modelling, primary_metric
+from roadproof.models.settings import Modelling
 from roadproof.tables import rows_of
 
 if TYPE_CHECKING:
@@ -33,6 +38,7 @@ class Validation:
     predictions: pa.Table
     """The shipped model's, on the validation records, with anonymous groups."""
     metric: Metric
+    """What the searches compared: log loss, where the study's own metric is undefined."""
     focus: str
     findings: list[Finding]
 
@@ -62,7 +68,7 @@ class Validation:
         return cls(
             judge(entrants, seed),
             shipped.table(),
-            primary_metric(modelling, len(examples.classes)),
+            next(iter(searches.values())).metric,
             examples.classes[examples.focus],
             skill(shipped, majority, seed),
         )
@@ -77,11 +83,14 @@ def plots_of(tables: Mapping[str, pa.Table], metric: Metric, focus: str) -> dict
     """Plots of the tables that `judge` made for one part."""
     scores = tables["scores"].filter(pc.field("metric").isin([metric, "mcc"]))
     named = zip(scores["model"].to_pylist(), rows_of(Score, scores), strict=True)
-    return {
+    plots = {
         "scores": plot_scores(list(named)),
         "reliability": plot_reliability(rows_of(Bin, tables["reliability"]), focus),
         "risk_coverage": plot_risk_coverage(rows_of(Selection, tables["risk_coverage"])),
     }
+    if any(scores["optimistic"].to_pylist()):
+        return {name: mark_optimistic(drawn) for name, drawn in plots.items()}
+    return plots
 
 
 def skill(shipped: Judged, majority: Judged, seed: int) -> list[Finding]:
@@ -95,6 +104,10 @@ def skill(shipped: Judged, majority: Judged, seed: int) -> list[Finding]:
         shipped.focus,
         seed=seed,
     )
+    if not gap.valid:
+        message = f"The model cannot be compared with the class shares: {gap.reason}."
+        remedy = "Widen the part that it is validated on, or use a finer cluster."
+        return [Finding("no_skill", "warning", "model", message, remedy)]
     if gap.high < 0:
         return []
     message = (

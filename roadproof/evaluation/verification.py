@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from roadproof import digests
 from roadproof.errors import RoadproofError
-from roadproof.evaluation.bundle import CONTRACT, FORMAT, MANIFEST, predictions_name
+from roadproof.evaluation.bundle import CONTRACT, FIGURES, FORMAT, MANIFEST, predictions_name
 from roadproof.evaluation.contract import Contract
 from roadproof.evaluation.predictions_file import read_predictions
 
@@ -99,11 +99,13 @@ def _compare(
 ) -> None:
     by_metric = {row["metric"]: row for row in others}
     for row in published:
-        for key in ("value", "low", "high", "baseline", "rows", "clusters"):
+        for key in FIGURES:
             ours = by_metric.get(row["metric"], {}).get(key)
             a, b = float(row[key] or "nan"), math.nan if ours is None else ours
             if not (abs(a - b) <= TOLERANCE or (math.isnan(a) and math.isnan(b))):
                 raise _wrong(file, f"disagrees with {to} on the {key} of {row['metric']}: {a}, {b}")
+        if row["valid"] != str(by_metric[row["metric"]]["valid"]).lower():
+            raise _wrong(file, f"disagrees with {to} on whether {row['metric']} is valid")
 
 
 def _manifest(folder: Path) -> _Manifest:

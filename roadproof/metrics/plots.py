@@ -76,6 +76,12 @@ def plot_scores(rows: Sequence[tuple[str, "Score"]]) -> "Figure":
     return drawn
 
 
+def mark_optimistic(drawn: "Figure") -> "Figure":
+    """A plot travels without its table, so it says this itself."""
+    drawn.suptitle("Optimistic: the same records helped to choose the model", fontsize=8)
+    return drawn
+
+
 def _draw_score(axis: Any, place: int, score: "Score") -> None:
     if not score.valid or math.isnan(score.value):
         where = axis.get_yaxis_transform()

@@ -37,11 +37,11 @@ def risk_coverage(
 ) -> list[Selection]:
     """One row for each distinct threshold, lowest first.
 
-    Confidence is the probability of the predicted class. The default thresholds are its
-    percentiles, starting from the least, which keeps every row.
+    Confidence is the greatest probability, whichever class is predicted, as it is when a model
+    abstains. The default thresholds are its percentiles, from the least, which keeps every row.
     """
     given = Predictions.checked(y, proba, 0, predicted, weights)
-    confidence, size = given.probability_of(given.predicted), given.classes
+    confidence, size = given.proba.max(axis=1), given.classes
     if thresholds is None:
         thresholds = np.sort(confidence)[np.arange(_STEPS) * len(confidence) // _STEPS]
     levels = np.unique(numbers(thresholds, "thresholds"))

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from roadproof.errors import RoadproofError
 from roadproof.examples import Examples
+from roadproof.extracts.spelling import fold as plainly
 from roadproof.models.settings import SearchSettings
 from roadproof.seeds import derive_seed
 
@@ -62,6 +63,7 @@ def partition(examples: Examples, settings: SearchSettings, seed: int) -> Partit
     With a validation part there is one fold, and a third of that part's clusters calibrate: the
     latest, if it follows the training part in time. Otherwise a seventh of all clusters do.
     """
+    _require_distinct(examples.classes)
     _require_enough(examples)
     apart = _calibration_mask(examples, derive_seed(seed, "calibration rows"))
     fitting = np.flatnonzero(~apart)
@@ -125,6 +127,17 @@ def _runs_forward(time: NDArray[np.datetime64], validation: Rows) -> bool:
     )
     # Not every one: groups that overlap in time can straddle the boundary.
     return bool(len(earlier) and len(later) and np.mean(later >= earlier.max()) > 0.9)
+
+
+def _require_distinct(classes: tuple[str, ...]) -> None:
+    """Each class names a column, `p_<class>`, and columns are matched whatever their case."""
+    first: dict[str, str] = {}
+    for name in classes:
+        if (twin := first.setdefault(plainly(name), name)) != name:
+            raise RoadproofError(
+                f"The classes {twin!r} and {name!r} differ only in case or spacing. Under "
+                "`target.classes`, make them one class or give them different names."
+            )
 
 
 def _require_enough(examples: Examples) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from roadproof.metrics.names import LOWER_IS_BETTER
+from roadproof.metrics.plots import mark_optimistic
 from roadproof.models.contrasts import METRICS
 from roadproof.plots import PALETTE, figure
 
@@ -42,7 +43,7 @@ def plot_search(trials: Sequence["Trial"]) -> "Figure":
         xlabel="Trial (the first has the library's defaults)",
         ylabel=_labelled(trials[0].metric),
     )
-    return _with_legend(drawn, axis)
+    return _finished(drawn, axis)
 
 
 def plot_ablation(rows: Sequence["Ablation"]) -> "Figure":
@@ -66,7 +67,7 @@ def plot_ablation(rows: Sequence["Ablation"]) -> "Figure":
             xlabel=f"{'Fall' if sign < 0 else 'Rise'} in {_words(metric)}",
             ylim=(max(len(blocks), 1) - 0.5, -0.5),
         )
-    return _with_legend(drawn, axes[0])
+    return _finished(drawn, axes[0])
 
 
 def plot_curve(points: Sequence["CurvePoint"]) -> "Figure":
@@ -89,7 +90,7 @@ def plot_curve(points: Sequence["CurvePoint"]) -> "Figure":
         axis.set_xticks(sizes, [f"{size:,}" for size in sizes])
         axis.minorticks_off()
         axis.set(xlabel="Training records", ylabel=_labelled(metric))
-    return _with_legend(drawn, axes[0])
+    return _finished(drawn, axes[0])
 
 
 def _words(metric: str) -> str:
@@ -100,7 +101,7 @@ def _labelled(metric: str) -> str:
     return f"{_words(metric)} ({'lower' if metric in LOWER_IS_BETTER else 'higher'} is better)"
 
 
-def _with_legend(drawn: "Figure", axis: Any) -> "Figure":
+def _finished(drawn: "Figure", axis: Any) -> "Figure":
     entries = axis.get_legend_handles_labels()
     drawn.legend(*entries, loc="outside lower center", ncols=3, frameon=False)
-    return drawn
+    return mark_optimistic(drawn)

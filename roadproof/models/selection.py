@@ -80,4 +80,9 @@ def select(
         reason = (
             f"{chosen} is preferred, and is tied with the best, {best.family}, on {best.metric}."
         )
+        if caveat := gaps[chosen].reason:
+            reason = (
+                f"{chosen} is preferred, and cannot be told from the best, {best.family}, on "
+                f"{best.metric} ({caveat})."
+            )
     return Selection(chosen, leaderboard, reason)

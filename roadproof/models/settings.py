@@ -74,6 +74,14 @@ class Decision(Section):
             raise ValueError("give `costs` or `flag`, not both")
         return self
 
+    def unknown_class(self, classes: Sequence[str]) -> str | None:
+        """What is wrong, if `costs` names a class that is not among these."""
+        for actual, row in self.costs.items():
+            for name in (actual, *row):
+                if name not in classes:
+                    return f"`costs` names the class {name!r}; the classes are {', '.join(classes)}"
+        return None
+
 
 class Abstention(Section):
     """Which records are left to a person. Default: the least confident 5%."""
@@ -145,12 +153,8 @@ class Modelling(SearchSettings):
                     raise ValueError(f"`derived` needs {name!r} to be a number")
                 if features[name] in ("date", "datetime", "time"):
                     raise ValueError(f"`derived` cannot use {name!r}: a time names no place")
-        for actual, row in self.decision.costs.items():
-            for name in (actual, *row):
-                if classes is not None and name not in classes:
-                    raise ValueError(
-                        f"`costs` names the class {name!r}; the classes are {', '.join(classes)}"
-                    )
+        if classes is not None and (problem := self.decision.unknown_class(classes)):
+            raise ValueError(problem)
 
 
 def primary_metric(modelling: SearchSettings, n_classes: int) -> Metric:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from roadproof.errors import RoadproofError
 from roadproof.metrics.decisions import budget_threshold, least_cost
 from roadproof.models.features import Matrix
 from roadproof.models.settings import Modelling
@@ -40,6 +41,9 @@ class Thresholds:
     def fit(cls, proba: Matrix, classes: Sequence[str], focus: int, modelling: Modelling) -> Self:
         """Turn the study's shares into probabilities, using these records. No label is needed."""
         decision, abstain = modelling.decision, modelling.abstain
+        # A study that declares no classes cannot be checked before its records are read.
+        if problem := decision.unknown_class(classes):
+            raise RoadproofError(f"models.decision: {problem}.")
         costs = [
             [decision.costs.get(actual, {}).get(said, float(actual != said)) for said in classes]
             for actual in classes

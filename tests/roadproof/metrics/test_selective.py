@@ -20,9 +20,9 @@ def test_each_threshold_scores_the_rows_that_reach_it(simulate, tied):
         assert point.macro_f1 == pytest.approx(f1_score(*pair, average="macro", **weighted))
 
 
-def test_confidence_is_the_probability_of_the_decided_class():
+def test_confidence_is_the_greatest_probability_and_the_decided_class_is_scored():
     proba = [[0.9, 0.1], [0.7, 0.3]]
-    half, none = risk_coverage([0, 0], proba, predicted=[1, 0], thresholds=[0.8, 0.5])
-    assert (half.threshold, half.coverage, half.accuracy) == (0.5, 0.5, 1)
+    half, none = risk_coverage([0, 0], proba, predicted=[1, 0], thresholds=[0.95, 0.8])
+    assert (half.threshold, half.coverage, half.accuracy) == (0.8, 0.5, 0)
     assert (none.coverage, none.rows) == (0, 0)
     assert np.isnan([none.accuracy, none.macro_f1, none.risk]).all()

@@ -6,6 +6,7 @@ import pytest
 from scipy.special import softmax
 
 from roadproof.errors import RoadproofError
+from roadproof.metrics.selective import risk_coverage
 from roadproof.models.calibration import Calibration
 from roadproof.models.final import assess, finalise
 from roadproof.models.folds import partition
@@ -117,6 +118,20 @@ def test_costs_budgets_and_abstention_set_the_expected_thresholds():
     assert decided(proba).abstained.tolist() == [False] * 95 + [True] * 5
     assert not decided(proba, abstain={"share": 0}).abstained.any()
     np.testing.assert_array_equal(decided(proba, abstain={"below": 0.7}).abstained, p > 0.3)
+
+
+def test_a_cost_for_an_unknown_class_is_refused():
+    with pytest.raises(RoadproofError, match="'Fatal'; the classes are slight, fatal"):
+        decided(np.eye(2), decision={"costs": {"Fatal": {"slight": 9}}})
+
+
+def test_risk_coverage_keeps_the_records_that_abstention_keeps():
+    p = np.arange(100) / 250 + 0.002
+    proba, section = np.column_stack([1 - p, p]), {"costs": {"fatal": {"slight": 9}}}
+    made = decided(proba, decision=section, abstain={"below": 0.7})
+    [point] = risk_coverage(np.zeros(100, int), proba, predicted=made.predicted, thresholds=[0.7])
+    assert point.rows == (~made.abstained).sum()
+    assert point.accuracy == pytest.approx((made.predicted[~made.abstained] == 0).mean())
 
 
 def test_review_ranks_surprising_labels_and_does_not_doubt_a_class_for_being_rare(crashes):

@@ -57,6 +57,7 @@ def test_data_that_cannot_give_a_model_is_refused_with_the_cause(crashes):
     for spoilt, cause in [
         (examples.take(np.arange(5)), "5 labelled training records"),
         (replace(examples, y=examples.y * 0), "Every training record has the class 'slight'"),
+        (replace(examples, classes=("Hurt", "hurt")), "'Hurt' and 'hurt' differ only in case"),
         (replace(examples, cluster=examples.cluster % 2), "fall in 2 day"),
         (replace(examples, validation=examples.cluster == 7), "validation records fall in 1 day"),
     ]:

@@ -95,3 +95,12 @@ def test_the_preferred_family_ships_only_when_tied_with_the_best(crashes, search
     assert (
         select(examples, searches | {"tabm": rival("tabm", truth)}, MODELLING, 0).family == "tabm"
     )
+
+
+def test_no_tie_is_claimed_on_too_few_clusters(crashes):
+    examples = replace(crashes(), cluster=crashes().cluster % 6)
+    modelling = Modelling(trials=1, prefer="lightgbm")
+    search = search_family(examples, "lightgbm", modelling, 0)
+    ahead = replace(search.best, family="tabm", value=search.best.value + 1e-9)
+    searches = {"lightgbm": search, "tabm": replace(search, trials=(ahead,))}
+    assert "too few clusters" in select(examples, searches, modelling, 0).reason
