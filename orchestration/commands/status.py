@@ -151,7 +151,7 @@ def show(found: Status, failures: bool = True, findings: bool = True) -> None:
             scores = [row for row in found.scores if row["experiment"] == experiment]
             out.print(Padding(_score_grid(scores, model), (0, 0, 0, 2), expand=False))
             if found.openings and all(row["part"] != "holdout" for row in scores):
-                line("This model is not the one that was opened, so it has no holdout score.")
+                line("No finished opening has scored this model, so it has no holdout score.")
     out.print()
     line(
         f"Results of {found.published_at.astimezone():%Y-%m-%d %H:%M} are in {found.results}", "dim"

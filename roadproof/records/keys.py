@@ -9,10 +9,11 @@ from roadproof.sql import Connection, identifier
 from roadproof.study.columns import Source
 from roadproof.study.expressions import enclosed
 from roadproof.study.schema import RESERVED
-from roadproof.study.splits import CountSplit, ShareSplit, group_of, needs_dates
+from roadproof.study.splits import CountSplit, NoSplit, ShareSplit, group_of, needs_dates
 
 # A column must tell this share of the distinct rows apart before equal rows count as one crash.
 _TELLING = 0.98
+_LONG_TEXT = 200
 
 
 def write_origins(con: Connection, files: Sequence[SourceFile], sheet: str | None) -> None:
@@ -60,12 +61,14 @@ def _unit(con: Connection, rule: Rule, rows: str) -> str:
     """SQL for what a row must share its part with. NULL leaves its record on its own."""
     if group := group_of(rule.split):
         return f"'g' || lower({identifier(group)}::VARCHAR)"
-    if not isinstance(rule.split, ShareSplit | CountSplit):  # twins have the same date anyway
-        return "NULL"
-    twin: str | None
-    if rule.twins:
-        twin = rf"nullif(regexp_replace(lower({identifier(rule.twins)}), '\s', '', 'g'), '')"
-    elif not (twin := rule.derivation.content() or _telling_content(con, rule, rows)):
+    at_random, twin = isinstance(rule.split, ShareSplit | CountSplit), None
+    if rule.twins and not isinstance(rule.split, NoSplit):
+        words = rf"regexp_replace(lower({identifier(rule.twins)}), '[^\p{{L}}\p{{N}}]', '', 'g')"
+        # Months apart, a short text recurs by chance.
+        twin = f"if(len({words}) >= {1 if at_random else _LONG_TEXT}, {words}, NULL)"
+    elif at_random:  # equal rows have equal dates, so a split by date keeps them together anyway
+        twin = rule.derivation.content() or _telling_content(con, rule, rows)
+    if not twin:
         return "NULL"
     # Twins go by their first id, so that what a record says never decides its part.
     return f"if({twin} IS NULL, NULL, min(record_id) OVER (PARTITION BY {twin}))"

@@ -39,6 +39,18 @@ records AS (
         min(day) AS day,
         min(struct_pack(origin, source_line)) AS first_seen
     FROM ranked GROUP BY record_id
+),
+sealed_units AS (
+    SELECT unit FROM records WHERE part = 'holdout'
+    UNION ALL
+    SELECT unit FROM known_units WHERE {parts}[rank] = 'holdout'
 )
-SELECT * EXCLUDE (first_seen), first_seen.origin AS origin, first_seen.source_line AS line
+-- A twin of a sealed record would give it away, even from another period or outside the population.
+SELECT
+    record_id,
+    if(part <> 'holdout' AND unit IN (FROM sealed_units), 'withheld', part) AS part,
+    unit,
+    day,
+    first_seen.origin AS origin,
+    first_seen.source_line AS line
 FROM records

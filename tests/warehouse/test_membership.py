@@ -343,3 +343,22 @@ def test_a_revision_that_would_have_included_a_record_is_reported(home):
     placed(home)
     home.write_rows("2020.csv", [row | {"speed": 50} for row in crashes(2020)])
     assert codes(home) == ["stale_exclusion"]
+
+
+@pytest.mark.parametrize("later", [False, True])
+@pytest.mark.parametrize("split", [CITY["split"], DATES])
+def test_a_sealed_narrative_entered_again_is_never_shown(home, split, later):
+    rows = [row | {"remark": f"{row['remark']} ran a red light " * 10} for row in crashes(2021)]
+    keys = {"kind": "narratives", "text": "remark", "experiments": None, "split": split}
+    home.write_rows("2021.csv", rows)
+    home.write_study(population="speed > 0", **keys)
+    if later:
+        placed(home)
+    again = [row | {"remark": f"{row['remark'].upper()}.", "day": "2020-06-01"} for row in rows]
+    home.write_rows(
+        "again.csv", [r | {"id": f"x{r['id']}", "speed": n % 2} for n, r in enumerate(again)]
+    )
+    parts = placed(home)
+    twins = {parts[f"x{row['id']}"] for row in rows if parts[row["id"]] == "holdout"}
+    assert twins
+    assert twins <= {"holdout", "withheld"}
