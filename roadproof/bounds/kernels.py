@@ -189,7 +189,7 @@ def held_out_cost(
     Most cells are small, so their logarithms are looked up.
     """
     classes = prior.shape[1]
-    counts = np.zeros((cell.max() + 1 if len(cell) else 0, 2 * classes), np.uint32)
+    counts = np.zeros((cell.max() + 1 if len(cell) else 0, 2 * classes), np.int32)
     for record in range(len(cell)):
         counts[np.uint64(cell[record]), np.uint64(half_and_class[record])] += 1
     added = np.append(prior.ravel(), 1.0)
@@ -202,7 +202,7 @@ def held_out_cost(
     for c in range(len(counts)):
         first, second, known = 0, 0, 0.0
         for j in range(classes):
-            one, other = np.int64(counts[c, j]), np.int64(counts[c, classes + j])
+            one, other = counts[c, j], counts[c, classes + j]
             first, second = first + one, second + other
             known += one * log(other, classes + j) + other * log(one, j)
         bits += first * log(second, 2 * classes) + second * log(first, 2 * classes) - known

@@ -114,6 +114,9 @@ def _ceilings(axis: Any, analysis: Analysis) -> None:
     axis.plot([row.shuffled for row in rows], "s--", color=_GREY, label="shuffled labels")
     axis.set_xticks(range(len(rows)), [f"{row.least_size}\n({row.records:,})" for row in rows])
     axis.set(xlabel="least records in a cell (records covered)", ylabel="accuracy")
+    # In sparse cells both are all but 1, and a fitted axis would make a gulf of the difference.
+    low, high = axis.get_ylim()
+    axis.set_ylim(min(low, high - 0.1), high + 0.005)
     _legend(axis)
 
 
@@ -141,6 +144,7 @@ def _frontier(axis: Any, analysis: Analysis) -> None:
     axis.axhline(analysis.base_rate, color="black", linewidth=0.8, label="base rate")
     if analysis.base_rate < 0.05:
         axis.set_yscale("log")
+        axis.set_ylim(analysis.base_rate / 2, 1.3)
         axis.yaxis.set_major_formatter("{x:g}")
         axis.tick_params(which="minor", labelleft=False)
     axis.set(xlim=(0, 1.02), xlabel="recall", ylabel="precision")
