@@ -68,8 +68,8 @@ class Survey:
             )
         else:
             told = (
-                "No column looks like an id, so records are known by their values, and identical rows "
-                "share a part. If some columns together name a crash, add `id: [FIRST, SECOND]`."
+                "No column looks like an id, so records are known by their values, and a revised one "
+                "counts as new. If some columns together name a crash, add `id: [FIRST, SECOND]`."
             )
             draft.remark(("source",), told, confirm=True)
         if date := propose_date(others):

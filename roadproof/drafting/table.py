@@ -44,7 +44,7 @@ def _settle_target(bench: Bench, draft: Draft, outcome: str) -> list[Class]:
     con, name = bench.con, identifier(outcome)
     [(values, rarest, counts)] = con.execute(
         f"""SELECT count(*), min(n), bool_and(regexp_full_match(v, '[0-9]+')) AND bool_or(v = '0')
-        FROM (SELECT {name} AS v, count(*) AS n FROM unsealed WHERE {DEVELOPMENT} GROUP BY v)
+        FROM (SELECT {name} AS v, count(*) AS n FROM unsealed WHERE {DEVELOPMENT} GROUP BY 1)
         WHERE v IS NOT NULL"""
     ).fetchall()
     if counts and values > 2 and rarest < _FEWEST_OF_A_CLASS:

@@ -66,10 +66,6 @@ class Derivation:
         with explaining(con, stages):
             yield "temp.derived"
 
-    def content(self) -> str | None:
-        """Without an id, SQL for what equal rows share."""
-        return None if self.id else "split_part(record_id, '-', 2)"
-
     def _record_id(self, read: list[str]) -> str:
         if self.id:
             return " || '|' || ".join(f"{identifier(name)}::VARCHAR" for name in self.id)

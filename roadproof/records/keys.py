@@ -67,7 +67,7 @@ def _unit(con: Connection, rule: Rule, rows: str) -> str:
         # Months apart, a short text recurs by chance.
         twin = f"if(len({words}) >= {1 if at_random else _LONG_TEXT}, {words}, NULL)"
     elif at_random:  # equal rows have equal dates, so a split by date keeps them together anyway
-        twin = rule.derivation.content() or _telling_content(con, rule, rows)
+        twin = _telling_content(con, rule, rows)
     if not twin:
         return "NULL"
     # Twins go by their first id, so that what a record says never decides its part.
@@ -82,7 +82,8 @@ def _telling_content(con: Connection, rule: Rule, rows: str) -> str | None:
     """
     relation = con.table(rows)
     types = dict(zip(relation.columns, map(str, relation.types), strict=True))
-    names = [name for name in header_of(con, rows) if name not in rule.id_sources]
+    apart = [*rule.id_sources, *rule.derivation.outcomes]
+    names = [name for name in header_of(con, rows) if name not in apart]
     fine = [identifier(name) for name in names if types[name] in ("VARCHAR", "DOUBLE", "TIMESTAMP")]
     if not fine:
         return None

@@ -90,7 +90,8 @@ def _avoided(results: Results, spans: Sequence[Span]) -> set[str]:
 
 
 def _about_leaks(study: TableStudy, results: Results) -> list[str]:
-    leaking = [one.subject for one in leaks(results)]
+    found = results.findings("leaks")
+    leaking = list(dict.fromkeys(one.subject for one in found if one.code.endswith("_leak")))
     if not leaking:
         return []
     features = {name for one in study.experiments.values() for name in one.fields()}

@@ -243,6 +243,14 @@ def test_a_duplicate_under_another_id_shares_its_part(home, later):
     assert all(parts[row["id"]] == parts[f"1{row['id']}"] for row in crashes(2020))
 
 
+def test_lookalikes_without_an_id_are_placed_apart(home):
+    home.write_rows("a.csv", [{"light": row["light"], "outcome": row["outcome"]} for row in ROWS])
+    experiments = {"main": {"features": ["light"]}}
+    home.write_study(columns={"light": "category"}, id=None, date=None, experiments=experiments)
+    shown = home.step()("SELECT count(*) FROM records GROUP BY light")
+    assert shown == [(pytest.approx(320, abs=45),)] * 3
+
+
 def test_lookalikes_in_a_table_of_codes_are_placed_apart(home):
     kept = ("id", "light", "speed", "victims", "outcome")
     home.write_rows("a.csv", [{name: row[name] for name in kept} for row in ROWS])
