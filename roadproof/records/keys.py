@@ -13,6 +13,7 @@ from roadproof.study.splits import CountSplit, NoSplit, ShareSplit, group_of, ne
 
 # A column must tell this share of the distinct rows apart before equal rows count as one crash.
 _TELLING = 0.98
+_MOST_COPIES = 4
 _LONG_TEXT = 200
 
 
@@ -89,5 +90,6 @@ def _telling_content(con: Connection, rule: Rule, rows: str) -> str | None:
         return None
     content = f"hash({', '.join(map(identifier, names))})"
     sizes = ", ".join(f"count(DISTINCT {name})" for name in fine)
-    query = f"SELECT greatest({sizes}) >= {_TELLING} * count(DISTINCT {content}) FROM {rows}"
-    return content if con.execute(query).fetchall()[0][0] else None
+    query = f"SELECT greatest({sizes}), count(DISTINCT {content}), count(*) FROM {rows}"
+    [(finest, distinct, total)] = con.execute(query).fetchall()
+    return content if finest >= _TELLING * distinct and distinct >= total / _MOST_COPIES else None

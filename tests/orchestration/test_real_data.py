@@ -37,7 +37,7 @@ def test_the_prf_preset_is_the_benchmark_task(home, real_data):
     assert (sum(sizes.values()), sizes["holdout"]) == (128_115, 33_583)
     read = home.step("records", "real")
     assert read("SELECT count(*) FROM records WHERE (label = 'fatal') <> (mortos > 0)") == [(0,)]
-    assert read("SELECT record_id FROM records WHERE id LIKE '%e%'") in ([], [("4e+05",)])
+    assert read("SELECT record_id FROM records WHERE id LIKE '%e%'") == [("3e+05",)]
     assert read("SELECT count(*) - count(latitude), max(km) < 2000 FROM records") == [(0, True)]
 
 
