@@ -5,6 +5,7 @@ ROADPROOF_REAL_DATA, and in ROADPROOF_AUTOGLUON_PYTHON an interpreter that has a
 """
 
 import os
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -30,8 +31,16 @@ def run() -> Iterator[object]:
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
         roadproof(home, "new", "prf", "--from", data / "prf", "--preset", "prf")
-        amend(home, "prf", experiments={"main": {"models": {"families": ["lightgbm"]}}})
-        seconds = roadproof(home, "build")
+        seconds = {}
+        for task, ablation, stage in (
+            ("files to the calibrated model, audits and bounds included", False, "model"),
+            ("the whole default build, with ablation, pages and report", True, "exports"),
+        ):
+            models = {"families": ["lightgbm"], "ablation": ablation}
+            amend(home, "prf", experiments={"main": {"models": models}})
+            for stored in ("derived", "vault"):
+                shutil.rmtree(home / stored, ignore_errors=True)
+            seconds[task] = roadproof(home, "build", "--until", stage)
         for release in ([], ["--release"]):
             roadproof(home, "open-holdout", "prf", "--i-have-finished-tuning", *release)
 
@@ -50,9 +59,8 @@ def run() -> Iterator[object]:
         subprocess.run([python, Path(__file__).with_name("autogluon_peer.py"), home], check=True)
         theirs, their_seconds = np.loadtxt(home / "risk.txt"), (home / "seconds.txt").read_text()
 
-    yield Comparison(
-        "whole build, files to report", seconds, "AutoGluon's fit", float(their_seconds)
-    )
+    for task, ours in seconds.items():
+        yield Comparison(task, ours, "AutoGluon's fit", float(their_seconds))
     y, ours, day = held["y"].astype(int), held["p_fatal"], held["day"]
     for name, risk in (("Roadproof", ours), ("AutoGluon", theirs)):
         yield f"{name}: average precision {figure(vars(cluster_interval(y, risk, day)))}"

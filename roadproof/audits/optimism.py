@@ -15,6 +15,7 @@ from roadproof.metrics.names import Metric
 from roadproof.metrics.scores import paired_difference, point_score
 from roadproof.models.features import fold_designs
 from roadproof.models.folds import sample
+from roadproof.models.threads import side_by_side
 from roadproof.seeds import derive_seed
 from roadproof.tables import table_of
 
@@ -85,16 +86,18 @@ def _gaps(examples: Examples, seed: int) -> list[SplitGap]:
         return []
 
     examples = replace(examples, y=positive.astype(np.int64), classes=("rest", "focus"), focus=1)
-    forward = _predicted(examples, np.flatnonzero(~late), np.flatnonzero(late), seed)
     draws = np.random.default_rng(derive_seed(seed, "optimism", "folds")).random(len(late))
     fold = (draws * _FOLDS).astype(int)
-    random = np.empty_like(forward)
+    splits = [(np.flatnonzero(~late), np.flatnonzero(late))]
     for one in np.unique(fold[late]):
         # Where many records share the day of the cut, fewer than three quarters come before it.
         thinning = derive_seed(seed, "optimism", "fold", one)
         train = sample(np.flatnonzero(fold != one), int((~late).sum()), thinning)
-        scored = np.flatnonzero(late & (fold == one))
-        random[fold[late] == one] = _predicted(examples, train, scored, seed)
+        splits.append((train, np.flatnonzero(late & (fold == one))))
+    forward, *pieces = side_by_side(lambda split: _predicted(examples, *split, seed), splits)
+    random = np.empty_like(forward)
+    for one, piece in zip(np.unique(fold[late]), pieces, strict=True):
+        random[fold[late] == one] = piece
 
     y, focus, gaps = examples.y[late], examples.focus, []
     for metric in _METRICS:

@@ -1,20 +1,24 @@
 """What each block of features is worth."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from roadproof.examples import Examples
 from roadproof.models.contrasts import Contrast, contrasts
+from roadproof.models.family import family_named
 from roadproof.models.features import Design, Matrix, fold_designs
 from roadproof.models.fitting import attempt, prepare
 from roadproof.models.folds import partition
 from roadproof.models.search import Progress, Search, silent
 from roadproof.models.settings import SearchSettings
+from roadproof.models.threads import side_by_side
 from roadproof.seeds import derive_seed
 
+Variant = Callable[[Design], Design]
 Test = Literal["alone", "added", "permuted"]
 
 
@@ -48,22 +52,24 @@ def ablate(
         for fold in partition(examples, modelling, seed).folds
     ]
 
-    def fitted(variants: Iterable[Iterable[Design]]) -> Matrix:
-        families = (prepare(search.family, *sides) for sides in variants)
+    def fitted(variant: Variant) -> Matrix:
+        families = (prepare(search.family, *map(variant, fold)) for fold in folds)
         fit_seed = derive_seed(seed, "ablation")
         return np.vstack([attempt(one, search.parameters, fit_seed).proba for one in families])
 
     # Fitted anew, as the search's own probabilities won a contest and would flatter every block.
-    everything = fitted(folds)
-    nothing = fitted([side.columns([]) for side in fold] for fold in folds)
-    rows = []
+    fields = set(examples.fields.column_names)
+    variants: list[Variant] = [partial(_within, names=fields), partial(_within, names=set())]
     for block, names in blocks.items():
-        progress(f"ablation: {block}")
-        members, random = set(names), np.random.default_rng(derive_seed(seed, "control", block))
-        alone = fitted([_within(side, members) for side in fold] for fold in folds)
-        others = set(examples.fields.column_names) - members
-        without = fitted([_within(side, others) for side in fold] for fold in folds)
-        control = fitted([_shuffled(side, members, random) for side in fold] for fold in folds)
+        random = np.random.default_rng(derive_seed(seed, "control", block))
+        variants += [partial(_within, names=kept) for kept in (set(names), fields - set(names))]
+        variants.append(partial(_shuffled, names=set(names), random=random))
+    progress(f"ablation: {len(variants)} variants of {len(blocks)} blocks")
+    each = side_by_side if family_named(search.family).thread_safe else map
+    everything, nothing, *others = each(fitted, variants)
+    rows = []
+    for at, block in enumerate(blocks):
+        alone, without, control = others[3 * at : 3 * at + 3]
         tests: dict[Test, tuple[Matrix, Matrix]] = {
             "alone": (alone, nothing),
             "added": (everything, without),

@@ -3,7 +3,6 @@
 import importlib
 import json
 import math
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ import numpy as np
 
 from roadproof.errors import RoadproofError
 from roadproof.models.features import Design, Matrix
+from roadproof.models.threads import allowed
 
 Parameters = dict[str, Any]
 
@@ -69,6 +69,8 @@ class Family(ABC):
     """The range or choices of each parameter that is searched."""
     starts: ClassVar[Sequence[tuple[Any, ...]]] = ()
     """Values for `space`, in its order, that are tried straight after the library's defaults."""
+    thread_safe: ClassVar[bool] = False
+    """Whether fits in several threads at once give what they give alone."""
 
     def __init__(self, train: Design, scored: Design | None = None) -> None:
         self.train = train
@@ -95,11 +97,7 @@ class Family(ABC):
     @property
     def threads(self) -> int:
         """The CPUs that may be used, but no more than the records can keep busy."""
-        import joblib
-
-        asked = os.environ.get("OMP_NUM_THREADS", "")
-        allowed = int(asked) if asked.isdecimal() and int(asked) else joblib.cpu_count()
-        return min(allowed, 1 + len(self.train.y) // 4000)
+        return min(allowed(), 1 + len(self.train.y) // 4000)
 
 
 def family_named(name: str) -> type[Family]:

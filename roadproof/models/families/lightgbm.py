@@ -32,6 +32,7 @@ class Trees:
 
 
 class LightGBM(Family):
+    thread_safe = True
     space: ClassVar = {
         "learning_rate": Range(0.06, 0.15),
         "num_leaves": Range(4, 96),

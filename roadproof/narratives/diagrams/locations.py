@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import get_args
 
 from roadproof.errors import RoadproofError
-from roadproof.extracts.load import check_rejects, load
 from roadproof.extracts.locate import locate
 from roadproof.narratives.reading import Direction
 from roadproof.sql import connect
@@ -99,6 +98,8 @@ def assume_locations(texts: Iterable[str | None]) -> list[Location]:
 
 def read_locations(path: Path) -> list[Location]:
     """A table with a row for each leg: `location`, `aliases` (parted by `|`), `street`, `bearing`."""
+    from roadproof.extracts.load import check_rejects, load  # slow to import
+
     if not path.is_file():
         raise RoadproofError(f"The table of locations, {path}, is not a file. Correct its path.")
     source = Source(files=[str(path.absolute())], max_rejects=0)

@@ -1,0 +1,33 @@
+"""How many threads a fit may use."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_MOST_AT_ONCE = 4  # each holds its own copy of the records
+_share = threading.local()
+
+
+def allowed() -> int:
+    """The CPUs that this fit may use: all, or `OMP_NUM_THREADS`, or its share of those."""
+    import joblib
+
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    whole = int(asked) if asked.isdecimal() and int(asked) else joblib.cpu_count()
+    return getattr(_share, "threads", whole)
+
+
+def side_by_side(fit: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+    """Independent fits with the CPUs divided among them, which beats giving each all in turn."""
+    workers = min(allowed(), _MOST_AT_ONCE)
+    with ThreadPoolExecutor(workers, initializer=_take, initargs=(allowed() // workers,)) as pool:
+        return list(pool.map(fit, jobs))
+
+
+def _take(threads: int) -> None:
+    _share.threads = threads
