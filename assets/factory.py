@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import dagster as dg
 
 from assets.holdout import HOLDOUT
-from assets.metadata import check_result, check_results, key_of, metadata
+from assets.metadata import check_result, check_results, key_of, links, metadata
 from resources.vault import how_to_open
 from roadproof.errors import RoadproofError
 from warehouse import failures
@@ -64,6 +64,7 @@ def _asset(study: str, step: Step, steps: Sequence[Step]) -> dg.AssetsDefinition
         description=step.description,
         group_name=group_of(study),
         kinds=set(step.kinds),
+        metadata=links(study, step),
         tags={"stage": step.stage},
         check_specs=[
             dg.AssetCheckSpec(name, asset=key, description=f"Fails on the finding `{code}`.")
@@ -94,6 +95,9 @@ class _Running:
                 yield check_result(step.claims[error.finding.code], [error.finding], stops=True)
                 self._publish()
             raise dg.Failure(str(error), allow_retries=False) from None
+        except Exception:
+            self._tell(step, "failed", "")
+            raise
         if built is None:
             reason = f"Skipped. {how_to_open(self.study)}"
             self.context.log.warning(reason)

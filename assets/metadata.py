@@ -25,13 +25,16 @@ def key_of(study: str, step: Step) -> dg.AssetKey:
     return dg.AssetKey([study, *step.name.split("/")])
 
 
+def links(study: str, step: Step) -> dict[str, dg.UrlMetadataValue]:
+    """For the asset's definition, not its results: only the running service knows its own port."""
+    return {"report": dg.MetadataValue.url(site_url(study))} if step.name == SITE else {}
+
+
 def metadata(study: str, step: Step, built: Built) -> dict[str, Any]:
     """The row count, schema and lineage of the step's first table, with previews and plots."""
     manifest = built.manifest
     shown: dict[str, Any] = {"reused": built.reused}
     shown |= {name: dg.MetadataValue.text(note) for name, note in manifest.notes.items()}
-    if step.name == SITE:
-        shown["report"] = dg.MetadataValue.url(site_url(study))
     for first in manifest.tables[:1]:
         columns = [dg.TableColumn(name, kind) for name, kind in first.columns.items()]
         shown["dagster/row_count"] = first.rows

@@ -1,5 +1,8 @@
 """`roadproof demo`: simulated studies, built."""
 
+import shlex
+import shutil
+import sys
 from collections.abc import Callable
 from functools import partial
 from importlib import resources
@@ -31,7 +34,16 @@ def demo(home: Home) -> None:
             text = (resources.files("orchestration") / "demo_studies" / f"{name}.yaml").read_bytes()
             atomic.write(home.studies / f"{name}.yaml", text)
     build(home, list(SIMULATORS))
-    first, where = next(iter(SIMULATORS)), f"roadproof --home {home.root}"
+    first, where = next(iter(SIMULATORS)), shlex.join([_program(), "--home", str(home.root)])
     out.print(plain("\nAll of this data is simulated. Next:", "bold"))
     out.print(plain(f"  {where} serve"))
     out.print(plain(f"  {where} open-holdout {first} --i-have-finished-tuning"))
+
+
+def _program() -> str:
+    """`make demo` leaves the command in an environment that is not on the PATH."""
+    return (
+        "roadproof"
+        if shutil.which("roadproof")
+        else str(Path(sys.executable).with_name("roadproof"))
+    )

@@ -4,9 +4,9 @@ import io
 import pytest
 from dagster import AssetKey
 
-from assets.site import ADDRESS_VARIABLE, site_url
+from assets.factory import study_assets
+from assets.site import ADDRESS_VARIABLE
 from assets.studies import plan
-from orchestration.instance import open_instance
 from tests.homes import CITY, FINISHED, QUICK, TestHome, crashes
 from warehouse.steps import Blocked
 from warehouse.store import Store
@@ -67,13 +67,12 @@ def test_the_figures_are_the_tables(built_once, report):
     assert CITY["licence"] in page.inner_text("#licence")
 
 
-def test_dagster_links_to_the_served_report(built, monkeypatch):
-    with open_instance(built) as instance:
-        event = instance.get_latest_materialization_event(AssetKey(["city", "site"]))
-    link = event.asset_materialization.metadata["report"].url
-    assert link == "http://127.0.0.1:3001/studies/city/"
+def test_dagster_links_to_the_served_report(home, monkeypatch):
+    home.write_study()
     monkeypatch.setenv(ADDRESS_VARIABLE, "http://127.0.0.1:81")
-    assert site_url("city") == "http://127.0.0.1:81/studies/city/"
+    site = AssetKey(["city", "site"])
+    [asset] = [one for one in study_assets("city", plan(home, "city").steps) if one.key == site]
+    assert asset.metadata_by_key[site]["report"].url == "http://127.0.0.1:81/studies/city/"
 
 
 # Dagster cannot close its own event loop while Playwright's runs in the same thread.
