@@ -52,7 +52,7 @@ def split_step(study: Study, raw: Step) -> Step:
         partial(_split, rule=Rule.of(study), source=study.source),
         {"raw": raw},
         access="reads_sealed",
-        watches=lambda ledger: [ledger.head("split"), placement.history(ledger)],
+        watches=partial(_ledgers, study.split.withhold),
         appends=True,
         claims={
             "rejected_rows": "every_row_is_readable",
@@ -128,6 +128,11 @@ def placed_rows(work: Work, derived: str, label: str) -> str:
 
 def _files(source: Source, ledger: Ledger) -> list[SourceFile]:
     return locate(source, ledger.home.root, ledger.home.vault(ledger.study) / "downloads")
+
+
+def _ledgers(withholding: bool, ledger: Ledger) -> object:
+    watched = [ledger, *(ledger.others() if withholding else ())]
+    return [one.head("split") for one in watched], placement.history(ledger)
 
 
 def _raw(work: Work, source: Source, columns: dict[str, Column]) -> None:

@@ -35,6 +35,9 @@ def update(con: Connection, ledger: Ledger, rule: Rule, header: Sequence[str]) -
         place_arrivals(
             con, rule, NO_MEMBERS if complete else before, f"(FROM {before} WHERE part = 'holdout')"
         )
+        complete = complete or (
+            rule.split.withhold and _reopen_for_withholding(con, ledger, header)
+        )
         if not (complete or count(con, "placed") or entries[-1].facts["origins"] != origins):
             return
         elders = sum(bool(other.entries("split")) for other in ledger.others())
@@ -51,11 +54,14 @@ def update(con: Connection, ledger: Ledger, rule: Rule, header: Sequence[str]) -
         if complete:  # a sealed record whose file is away for now stays sealed
             away = f"FROM {membership.members(ledger)} ANTI JOIN placed USING (record_id)"
             con.execute(f"INSERT INTO placed {away} WHERE part IN {SHUT}")
+        followed = (
+            f"part IN {SHUT}" if rule.derivation.id else "true"
+        )  # a column's type alters its id
         known = "placed" if complete else f"(FROM placed UNION ALL BY NAME FROM {before})"
         tables = {
             membership.MEMBERS: "FROM placed ORDER BY record_id",
             membership.SIGHTINGS: f"""SELECT record_id, origin, source_line AS line FROM keys
-                WHERE record_id IN (SELECT record_id FROM {known} WHERE part IN {SHUT})
+                WHERE record_id IN (SELECT record_id FROM {known} WHERE {followed})
                 EXCEPT SELECT record_id, origin, line FROM {known} ORDER BY ALL""",
         }
         found = {name: con.sql(query).to_arrow_table() for name, query in tables.items()}
@@ -71,16 +77,13 @@ def history(ledger: Ledger) -> list[Finding]:
         Finding("seal_broken", "warning", "split", told, broken) for told in _unsealings(ledger)
     ]
     found += [Finding("holdout_seen", "warning", "split", told, seen) for told in _viewings(ledger)]
-    for entry in ledger.entries("split")[-1:]:
-        if vanished := entry.facts["vanished"]:
-            told = (
-                f"{vanished:,} sealed ids are no longer in the files, and new ids have come with the "
-                "same dates. If those are the same records under other ids, they are not sealed now."
-            )
-            remedy = (
-                "If they were withdrawn, all is well. If not, declare an `id` that reissues keep."
-            )
-            found.append(Finding("sealed_ids_vanished", "warning", "split", told, remedy))
+    if vanished := max((entry.facts["vanished"] for entry in ledger.entries("split")), default=0):
+        told = (
+            f"{vanished:,} sealed ids are no longer in the files, and new ids have come with the "
+            "same dates. If those are the same records under other ids, they are not sealed now."
+        )
+        remedy = "If they were withdrawn, all is well. If not, declare an `id` that reissues keep."
+        found.append(Finding("sealed_ids_vanished", "warning", "split", told, remedy))
     return found
 
 
@@ -109,6 +112,18 @@ def _viewings(ledger: Ledger) -> Iterator[str]:
     for other in sharing_the_holdout(ledger):
         if acts := other.entries("opened", "released"):
             yield f"The study {other.study} seals some of the same records, and has {acts[-1].event} them."
+
+
+def _reopen_for_withholding(con: Connection, ledger: Ledger, header: Sequence[str]) -> bool:
+    """If another study has since sealed a record that is visible here, add the stored records to
+    `placed` as they are, so that it is withheld like a new one."""
+    stored = f"(FROM {membership.members(ledger)} SEMI JOIN keys USING (record_id))"
+    for other in neighbours(con, ledger, header):
+        theirs = other.shared(membership.sealed(other.ledger))
+        if count(con, f"{stored} WHERE {_VISIBLE} AND record_id IN {theirs}"):
+            con.execute(f"INSERT INTO placed FROM {stored}")
+            return True
+    return False
 
 
 def _against_neighbours(
@@ -152,6 +167,9 @@ def _against_own_past(
         UPDATE placed SET part = 'withheld' WHERE part IN ('excluded', 'earlier', 'later')
             AND record_id IN (SELECT record_id FROM past WHERE old IN {SHUT})"""
     )
+    if entries and rule.seals_all_of(entries[-1].facts["rule"]):
+        was_sealed = "SELECT record_id FROM past WHERE old = 'holdout'"
+        con.execute(f"UPDATE placed SET part = 'holdout' WHERE record_id IN ({was_sealed})")
     moved = "placed WHERE {} AND record_id IN (SELECT record_id FROM past WHERE {})".format
     unsealed = count(con, moved(_VISIBLE, f"old IN {SHUT}"))
     seen = count(con, moved("part = 'holdout'", f"old NOT IN {SHUT}"))

@@ -78,7 +78,9 @@ class Derivation:
         content = f"md5(concat_ws(chr(31), '', {values}))[:20]"
         # Equal dated rows in two files are one record delivered twice. Undated, they may be lookalikes.
         among = f"{content}, source_file" if self.dated else content
-        copy = f"row_number() OVER (PARTITION BY {among} ORDER BY source_file, source_line)"
+        # By outcome first, so that sorting a file swaps only rows that nothing tells apart.
+        order = "".join(f"{identifier(name)}, " for name in self.outcomes if name in read)
+        copy = f"row_number() OVER (PARTITION BY {among} ORDER BY {order}source_file, source_line)"
         return f"'row-' || {content} || '-' || {copy}"
 
 

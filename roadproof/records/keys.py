@@ -79,17 +79,19 @@ def _telling_content(con: Connection, rule: Rule, rows: str) -> str | None:
     """SQL for all of a row but its id, if equal rows cannot be lookalikes.
 
     In a table of codes, different crashes are often recorded alike. With a time of day, a position
-    or free text, they are not.
+    or free text, they are not. Without an id, lookalikes stay together too, unless most rows are such.
     """
     relation = con.table(rows)
     types = dict(zip(relation.columns, map(str, relation.types), strict=True))
     apart = [*rule.id_sources, *rule.derivation.outcomes]
     names = [name for name in header_of(con, rows) if name not in apart]
     fine = [identifier(name) for name in names if types[name] in ("VARCHAR", "DOUBLE", "TIMESTAMP")]
-    if not fine:
+    if not names:
         return None
-    content = f"hash({', '.join(map(identifier, names))})"
-    sizes = ", ".join(f"count(DISTINCT {name})" for name in fine)
+    values = (f"lower({identifier(n)})" if types[n] == "VARCHAR" else identifier(n) for n in names)
+    content = f"hash({', '.join(values)})"
+    sizes = ", ".join(f"count(DISTINCT {name})" for name in fine) or "0"
     query = f"SELECT greatest({sizes}), count(DISTINCT {content}), count(*) FROM {rows}"
     [(finest, distinct, total)] = con.execute(query).fetchall()
-    return content if finest >= _TELLING * distinct and distinct >= total / _MOST_COPIES else None
+    telling = finest >= _TELLING * distinct or not rule.derivation.id
+    return content if telling and distinct >= total / _MOST_COPIES else None

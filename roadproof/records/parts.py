@@ -6,7 +6,7 @@ else itself), `day`, and the `origin` (file content) and `line` where it was fir
 
 from dataclasses import dataclass
 from importlib import resources
-from typing import Self
+from typing import Any, Self
 
 from roadproof.errors import RoadproofError
 from roadproof.records.derivation import Derivation
@@ -66,7 +66,7 @@ class Rule:
             },
         )
 
-    def terms(self) -> dict[str, object]:
+    def terms(self) -> dict[str, Any]:
         """The rule as the ledger keeps it. While these stay the same, no record moves."""
         return {
             "split": self.split.model_dump(mode="json", exclude={"reason"}, exclude_none=True),
@@ -76,6 +76,23 @@ class Rule:
             "population": self.population and " ".join(self.population.split()),
             "columns": self.readings,
         }
+
+    def seals_all_of(self, earlier: dict[str, Any]) -> bool:
+        """Whether it differs from these terms only in what cannot shrink the holdout.
+
+        What those sealed then stays sealed, even if it was for a twin or a date since revised.
+        """
+        now = self.terms()
+        ours, theirs = now["split"], earlier["split"]
+        if isinstance(self.split, GroupSplit):  # a new draw would train on groups after the holdout
+            return False
+        if any(ours.get(key) != theirs.get(key) for key in ("strategy", "group")):
+            return False
+        if isinstance(self.split, ShareSplit | CountSplit):
+            covers = ours["holdout"] >= theirs["holdout"]
+        else:
+            covers = ours.get("holdout") == theirs.get("holdout")
+        return covers and now | {"split": None} == earlier | {"split": None}
 
 
 def refuse_reused_ids(con: Connection, rule: Rule, known: str) -> None:

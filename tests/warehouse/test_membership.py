@@ -284,6 +284,8 @@ def test_a_few_sealed_ids_that_are_replaced_are_reported(home):
         "2021.csv", [r | {"id": f"x{n}"} if n < 99 else r for n, r in enumerate(crashes(2021))]
     )
     assert codes(home) == ["sealed_ids_vanished"]
+    home.write_rows("2022.csv", crashes(2022))
+    assert codes(home) == ["sealed_ids_vanished"]
 
 
 def test_ids_that_start_again_in_the_holdout_year_are_refused(home):
@@ -370,3 +372,48 @@ def test_a_sealed_narrative_entered_again_is_never_shown(home, split, later):
     twins = {parts[f"x{row['id']}"] for row in rows if parts[row["id"]] == "holdout"}
     assert twins
     assert twins <= {"holdout", "withheld"}
+
+
+@pytest.mark.parametrize("kept", [("light",), ("light", "speed", "route")])
+def test_sorting_a_table_without_ids_or_dates_shows_the_same_rows(home, kept):
+    rows = [{name: row[name] for name in (*kept, "outcome")} for row in crashes(2020)]
+    experiments = {"main": {"features": ["light"]}}
+    home.write_study(columns={"light": "category"}, id=None, date=None, experiments=experiments)
+    shown = []
+    for order in (rows, rows[::-1]):
+        home.write_rows("a.csv", order)
+        shown.append(home.step()(f"SELECT {', '.join(kept)}, label FROM records ORDER BY ALL"))
+    assert shown[0] == shown[1]
+
+
+def test_withholding_does_not_depend_on_which_study_builds_first(home):
+    home.write_city()
+    placed(home)
+    home.write_study("b", seed=7, split=CITY["split"] | {"withhold": True})
+    placed(home, "b")
+    home.write_rows("2022.csv", crashes(2022))
+    before = placed(home, "b")
+    placed(home)
+    after = placed(home, "b")
+    assert {after[record] for record in home.sealed()} == {"withheld", "holdout"}
+    assert {after[r] for r in after if after[r] != before[r]} == {"withheld"}
+
+
+def test_editing_the_training_period_unseals_no_redated_record(home):
+    home.write_city(split=DATES)
+    placed(home)
+    sealed = home.sealed()
+    moved = min(sealed)
+    rows = [row | {"day": "2020-06-01"} if row["id"] == moved else row for row in crashes(2021)]
+    home.write_rows("2021.csv", rows)
+    home.write_study(split=DATES | {"train": ["2020-04-01", "2020-12-31"]})
+    placed(home)
+    assert home.sealed() == sealed
+
+
+def test_a_duplicate_in_capitals_shares_its_part(home):
+    home.write_city()
+    again = [r | {"id": f"1{r['id']}", "remark": r["remark"].upper()} for r in crashes(2020)]
+    home.write_rows("again.csv", again)
+    parts = placed(home)
+    assert all(parts[row["id"]] == parts[f"1{row['id']}"] for row in crashes(2020))
