@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import partial
 
+from roadproof.sql import identifier
 from warehouse import delivery
 from warehouse.home import DATABASE
 from warehouse.steps import Step
@@ -43,4 +44,15 @@ def _database(work: Work) -> None:
         if table in _ALWAYS:
             work.con.execute(f"CREATE TEMP TABLE empty_{table} ({_ALWAYS[table]})")
             queries.insert(0, f"FROM empty_{table}")
-        work.con.execute(f"CREATE TABLE {table} AS {' UNION ALL BY NAME '.join(queries)}")
+        rows = " UNION ALL BY NAME ".join(queries)
+        columns = ", ".join(
+            _portable(name, kind)
+            for name, kind, *_ in work.con.execute(f"DESCRIBE {rows}").fetchall()
+        )
+        work.con.execute(f"CREATE TABLE {table} AS SELECT {columns} FROM ({rows})")
+
+
+def _portable(column: str, kind: str) -> str:
+    """Lists of text go as JSON: DuckDB 1.0 cannot read such a column when every list is empty."""
+    name = identifier(column)
+    return f"to_json({name})::VARCHAR AS {name}" if kind == "VARCHAR[]" else name

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 
 import pyarrow as pa
@@ -21,6 +22,16 @@ from warehouse.steps import Loader, Step
 from warehouse.work import Work
 
 HOLDOUT = "holdout_scores"
+
+
+@dataclass(frozen=True)
+class _Scoring:
+    """How sealed rows become each experiment's examples, and how its model is loaded."""
+
+    derivation: Derivation
+    target: Target
+    populations: dict[str, Population]
+    loaders: dict[str, Loader]
 
 
 def contract_step(study: Study, split: Step, models: Mapping[str, Step]) -> Step:
@@ -61,11 +72,7 @@ def holdout_step(study: Study, records: Step, contract: Step) -> Step:
         "Scores of the frozen models on the sealed records. It is skipped unless a person launches "
         "it with `resources: {vault: {config: {open_holdout: <study>}}}`.",
         partial(
-            _holdout,
-            derivation=Derivation.of(study),
-            target=study.target,
-            populations=populations,
-            loaders=loaders,
+            _holdout, scoring=_Scoring(Derivation.of(study), study.target, populations, loaders)
         ),
         {**records.parents, "records": records, "contract": contract, **models_of(contract)},
         access="reads_sealed",
@@ -123,20 +130,13 @@ def _contract(
     work.write("contract", pa.table(list(zip(*rows, strict=True)), ["experiment", "term", "value"]))
 
 
-def _holdout(
-    work: Work,
-    derivation: Derivation,
-    target: Target,
-    populations: dict[str, Population],
-    loaders: dict[str, Loader],
-    request: Request,
-) -> None:
+def _holdout(work: Work, scoring: _Scoring, request: Request) -> None:
     from roadproof.evaluation.validation import plots_of
 
     if request.release:
         opening = openings.release(work.ledger, request)
     else:
-        opening = _open(work, derivation, target, populations, loaders, request)
+        opening = _open(work, scoring, request)
     scores = []
     for name, model in opening.contract.models.items():
         if tables := opening.tables(work.ledger, name):
@@ -147,19 +147,14 @@ def _holdout(
     work.notes["seal"] = f"{openings.state(work.ledger)}; opening {opening.number}"
 
 
-def _open(
-    work: Work,
-    derivation: Derivation,
-    target: Target,
-    populations: dict[str, Population],
-    loaders: dict[str, Loader],
-    request: Request,
-) -> openings.Opening:
+def _open(work: Work, scoring: _Scoring, request: Request) -> openings.Opening:
     from roadproof.evaluation.holdout import judge_holdout
 
     con, classes = work.con, work.rows(Class, "records.classes")
+    target, populations = scoring.target, scoring.populations
     filters = {f"experiments.{name}.filter": one.filter for name, one in populations.items()}
-    with derivation.view(con, "raw.extracted", {"target.sql": target.sql, **filters}) as derived:
+    expressions = {"target.sql": target.sql, **filters}
+    with scoring.derivation.view(con, "raw.extracted", expressions) as derived:
         rows = placed_rows(work, derived, label_sql(target, classes))
         sealed = f"(FROM {rows} WHERE part = 'holdout')"
         held = {name: work.read(one.query(sealed)) for name, one in populations.items()}
@@ -178,7 +173,7 @@ def _open(
     for name, table in held.items():
         if len(table):
             work.progress(f"Opening {opening.number}: scoring {name}")
-            model = loaders[name](files[name], work.ledger.home, work.progress)
+            model = scoring.loaders[name](files[name], work.ledger.home, work.progress)
             examples = to_examples(table, classes)
             tables, results[f"{name}/predictions"] = judge_holdout(model, examples, contract.seed)
             results |= {f"{name}/aggregates/{k}": v for k, v in tables.items()}

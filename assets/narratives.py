@@ -2,13 +2,15 @@
 
 from functools import partial
 
-from assets import readings, records
+from assets import records
 from assets.bundle import bundle_step
 from assets.campaign import campaign_step, rule_step
 from assets.cases import cases_step, corrected_scores_step
+from assets.checks import checks_step, model_step
 from assets.database import database_step
 from assets.diagrams import diagrams_step
 from assets.holdout import contract_step, holdout_step
+from assets.readings import readings_step
 from assets.review import decisions_step, review_step
 from assets.seal import final_scores_step, seal_step
 from assets.site import keep_site, results_of, site_step
@@ -27,12 +29,12 @@ def narrative_steps(study: NarrativeStudy) -> list[Step]:
     steps = [raw, split, unsealed, decisions, *[rule] * study.labelled]
     checks, models = [], {}
     for name in study.experiments:
-        read = readings.readings_step(study, name, unsealed)
-        checks.append(readings.checks_step(study, name, read))
+        read = readings_step(study, name, unsealed)
+        checks.append(checks_step(study, name, read))
         steps += [read, checks[-1]]
         if study.labelled:
             examples = records.examples_step(study, name, unsealed)
-            models[name] = readings.model_step(study, name, examples, checks[-1], rule)
+            models[name] = model_step(study, name, examples, checks[-1], rule)
             steps += [examples, models[name]]
     steps.append(seal)
     if study.labelled:

@@ -196,3 +196,8 @@ def test_sql_reads_the_published_tables_and_nothing_else(built, query):
 def test_csv_output_keeps_a_formula_as_text(built):
     output = built.run("sql", "city", "SELECT '=1+1' AS a, -1.5 AS b, '-2' AS c", "--csv").stdout
     assert output == "a,b,c\n'=1+1,-1.5,-2\n"
+
+
+def test_the_database_has_no_list_of_text_which_duckdb_1_0_may_fail_to_read(built):
+    assert built.sql("SELECT DISTINCT absent_columns FROM extracts") == [("[]",)]
+    assert built.sql("FROM information_schema.columns WHERE data_type = 'VARCHAR[]'") == []
