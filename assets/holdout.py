@@ -133,10 +133,9 @@ def _contract(
 def _holdout(work: Work, scoring: _Scoring, request: Request) -> None:
     from roadproof.evaluation.validation import plots_of
 
-    if request.release:
-        opening = openings.release(work.ledger, request)
-    else:
-        opening = _open(work, scoring, request)
+    opening = (
+        openings.release(work.ledger, request) if request.release else _open(work, scoring, request)
+    )
     scores = []
     for name, model in opening.contract.models.items():
         if tables := opening.tables(work.ledger, name):
