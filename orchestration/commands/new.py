@@ -57,6 +57,6 @@ def new(
     atomic.write(home.studies / SCHEMA_FILE, json.dumps(json_schema(), indent=1).encode())
     atomic.write(path, draft.text().encode())
     out.print(plain(f"Wrote {path}. Confirm in it:", "bold"))
-    for point in draft.to_confirm:
-        out.print(plain(f"- {point}"))
+    for point, keys in draft.to_confirm.items():
+        out.print(plain(f"- {', '.join(keys)}: {point}"))
     out.print(plain(f"Then run: roadproof build {name}", "bold"))

@@ -12,9 +12,11 @@ from roadproof.extracts.locate import SourceFile
 from roadproof.records.derivation import Derivation
 from roadproof.records.keys import read_keys, write_origins
 from roadproof.records.parts import NO_MEMBERS, Rule, place_arrivals
-from roadproof.sql import Connection
+from roadproof.sql import Connection, count
 from roadproof.study.columns import Column, Source
 from roadproof.study.schema import Study
+
+_FEWEST_DAYS = 30  # an interval needs 20, after calibration has taken its own
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,14 @@ class Bench:
                 "if at all: the first build fixes it, and a change that unseals records is then refused."
             )
             draft.remark(("split",), told, confirm=True)
+        days = count(self.con, "(SELECT DISTINCT day FROM keys WHERE inside AND day IS NOT NULL)")
+        if 0 < days < _FEWEST_DAYS and not study.cluster:
+            draft.keys["cluster"] = "record_id"
+            told = (
+                f"The files cover {days} days, too few to resample, so intervals resample records and "
+                "may be too narrow. Remove this key once there are more."
+            )
+            draft.remark(("cluster",), told, confirm=True)
         if studies := self.withhold():
             draft.keys["split"] = draft.keys["split"] | {"withhold": True}
             told = f"Records that {' and '.join(studies)} has sealed are left out of this study."

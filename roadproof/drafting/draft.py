@@ -21,13 +21,14 @@ class Draft:
     keys: dict[str, Any]
     kind: str = "table"
     remarks: dict[tuple[str, ...], list[str]] = field(default_factory=dict)
-    to_confirm: list[str] = field(default_factory=list)
+    to_confirm: dict[str, list[str]] = field(default_factory=dict)
+    """Each point, with the keys that it is about."""
 
     def remark(self, key: tuple[str, ...], text: str, confirm: bool = False) -> None:
         """Explain a key. What is to be confirmed is printed too."""
         self.remarks.setdefault(key, []).append(f"CONFIRM: {text}" if confirm else text)
         if confirm:
-            self.to_confirm.append(f"{key[-1]}: {text}")
+            self.to_confirm.setdefault(text, []).append(key[-1])
 
     def study(self) -> Study:
         """The study as the file would give it."""

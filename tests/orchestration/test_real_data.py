@@ -23,7 +23,7 @@ def test_a_preset_goes_from_real_files_to_a_holdout_score(home, real_data, prese
     home.run("open-holdout", "real", FINISHED)
     status = home.status("real")
     assert sum(status["rows"].values()) + status["rejects"] == rows
-    assert any(score["part"] == "holdout" for score in status["scores"])
+    assert any(score["part"] == "holdout" and score["valid"] for score in status["scores"])
     if preset == "us-accidents":
         assert rows - status["rows"]["excluded"] == 9_469
         found = {(one["code"], one["subject"]) for one in status["findings"]}

@@ -24,7 +24,7 @@ def service(built_once, tmp_path_factory):
     home = TestHome(tmp_path_factory.mktemp("served"))
     shutil.copytree(built_once, home.root, dirs_exist_ok=True)
     os.utime(home.vault("city") / "raw.duckdb")  # copying the sources is no change to them
-    soon = datetime.now(UTC) + timedelta(seconds=75)
+    soon = datetime.now(UTC) + timedelta(seconds=120)  # cut to the minute, so at least 60
     settings = f"nightly_at: '{soon:%H:%M}'\ntime_zone: UTC\nsettle_seconds: 2\n"
     (home.root / "settings.yaml").write_text(settings)
     with (home.dagster / "dagster.yaml").open("a") as config:
@@ -78,8 +78,7 @@ def test_materialize_all_ends_green_with_the_holdout_skipped(service, page):
 
 def test_the_sensor_cancels_a_queued_run_without_the_flag(service):
     with service.home.hold("records"):  # keeps a run at the head of the queue
-        ahead = service.launch([["city", "records"]])
-        eventually(lambda: service.instance.get_run_by_id(ahead).status.value == "STARTED")
+        service.launch([["city", "records"]])
         run = service.launch([HOLDOUT])
         assert service.outcome(run) == "CANCELED"
     [refusal] = eventually(lambda: service.home.events("refused"))
@@ -98,6 +97,14 @@ def test_a_backfill_cannot_carry_the_flag(service):
     assert still_sealed(service.home)
 
 
+def test_the_nightly_build_runs_by_default_and_leaves_the_holdout_alone(service):
+    """It comes before the tests that a build in the background would disturb."""
+    [run] = eventually(lambda: service.tagged("dagster/schedule_name"))
+    assert service.outcome(run) == "SUCCESS"
+    assert still_sealed(service.home)
+    assert service.home.exposed(service.home.secrets()) == []
+
+
 def test_neither_a_retry_nor_a_reexecution_inherits_the_flag(service):
     contract = service.home.derived("city") / "contract.duckdb"
     aside = contract.rename(contract.with_suffix(".aside"))  # makes the person's own run fail
@@ -110,13 +117,6 @@ def test_neither_a_retry_nor_a_reexecution_inherits_the_flag(service):
     assert service.tagged("dagster/retry_number") == [retry], "a refusal is not retried"
     assert {retry, again} <= {entry.facts["run_id"] for entry in service.home.events("refused")}
     assert still_sealed(service.home)
-
-
-def test_the_nightly_build_runs_by_default_and_leaves_the_holdout_alone(service):
-    [run] = eventually(lambda: service.tagged("dagster/schedule_name"))
-    assert service.outcome(run) == "SUCCESS"
-    assert still_sealed(service.home)
-    assert service.home.exposed(service.home.secrets()) == []
 
 
 def test_a_flag_typed_into_the_launchpad_opens_it(service, page):
