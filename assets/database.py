@@ -6,7 +6,7 @@ from functools import partial
 from roadproof.sql import identifier
 from warehouse import delivery
 from warehouse.home import DATABASE
-from warehouse.steps import Step
+from warehouse.steps import Step, publishable
 from warehouse.work import Work
 
 # Every study has these, even before the steps that fill them have run.
@@ -30,7 +30,7 @@ def database_step(steps: Iterable[Step]) -> Step:
         "publishing",
         "Every unsealed table of the study, in `results/<study>/<study>.duckdb`.",
         partial(_database),
-        {s.name: s for s in steps if s.access != "sealed" and s.stage != "holdout"},
+        publishable(steps),
         partial_parents=True,
         deliver=delivery.as_database,
     )

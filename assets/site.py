@@ -12,7 +12,7 @@ from roadproof.sql import identifier
 from roadproof.study.table import TableStudy
 from warehouse import delivery
 from warehouse.home import SITE
-from warehouse.steps import Step
+from warehouse.steps import Step, publishable
 from warehouse.work import Work
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def site_url(study: str) -> str:
 
 def site_step(run: "partial[None]", steps: Iterable[Step]) -> Step:
     """`run` writes the report of one kind of study, from whichever of these steps are up to date."""
-    parents = {s.name: s for s in steps if s.access != "sealed" and s.stage != "holdout"}
+    parents = publishable(steps)
     return Step(
         SITE,
         "publishing",

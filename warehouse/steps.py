@@ -1,6 +1,6 @@
 """A step: one asset's work, described without Dagster."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -81,3 +81,8 @@ class Step:
         """Every ancestor that must be up to date before it runs, each after its own parents."""
         parents = [] if self.partial_parents else self.parents.values()
         return tuple(dict.fromkeys(one for parent in parents for one in (*parent.needs, parent)))
+
+
+def publishable(steps: Iterable[Step]) -> dict[str, Step]:
+    """By name, the steps whose results may be published. Holdout scores come through the ledger."""
+    return {s.name: s for s in steps if s.access != "sealed" and s.stage != "holdout"}

@@ -152,7 +152,7 @@ def _unsealed_rows(
                 f"""SELECT record_id, {", ".join(map(identifier, population.fields))},
                 ({conditions}) IS NOT false AS part FROM visible ORDER BY source_file, source_line"""
             ).to_arrow_table()
-        [(read,)] = con.execute("SELECT count(*) FROM extracted").fetchall()
+        read = count(con, "extracted")
         remarks = [f"Left out {read - len(rows):,} records that are sealed."] * (read > len(rows))
         rejected = [f for f in quality.about_files(con) if f.code == "rejected_rows"]
         return rows, remarks + [

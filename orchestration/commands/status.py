@@ -13,6 +13,7 @@ from orchestration.commands.query import published
 from orchestration.commands.terminal import console, grid, plain
 from roadproof.errors import RoadproofError
 from roadproof.evaluation.wording import figure
+from roadproof.sql import count
 from warehouse import failures, openings
 from warehouse.home import Home
 from warehouse.ledger import Ledger
@@ -101,7 +102,7 @@ def of(home: Home, one: Plan) -> Status:
                 found,
                 published_at=datetime.fromtimestamp(int(database.stat().st_mtime), UTC),
                 rows=dict(con.execute("FROM split_summary").fetchall()),
-                rejects=con.execute("SELECT count(*) FROM rejects").fetchall()[0][0],
+                rejects=count(con, "rejects"),
                 results=str(home.results(one.name)),
                 report=str(report) if report.exists() else None,
                 **{key: con.sql(sql).to_arrow_table().to_pylist() for key, sql in queries.items()},

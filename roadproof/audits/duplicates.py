@@ -7,7 +7,7 @@ from roadproof.audits import charts
 from roadproof.audits.contrast import percent
 from roadproof.audits.subject import Audit, Audited
 from roadproof.findings import Finding
-from roadproof.sql import identifier
+from roadproof.sql import count, identifier
 
 _MOST_LISTED = 1_000
 
@@ -28,7 +28,7 @@ def audit_duplicates(audited: Audited) -> Audit:
     if ids:
         first = listed.slice(0, 1).to_pylist()[0]
         example = f"For example, {first['record_id']} is at {' and '.join(first['places'][:2])}"
-        rows = audited.con.sql(f"SELECT count(*) FROM {audited.table}").fetchall()[0][0]
+        rows = count(audited.con, audited.table)
         findings.append(
             Finding(
                 "repeated_ids",

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from roadproof.audits.subject import Audited
 from roadproof.seeds import derive_seed
-from roadproof.sql import identifier, literal
+from roadproof.sql import count, identifier, literal
 
 SAMPLE_SIZE = 100_000
 
@@ -105,21 +105,17 @@ def records(audited: Audited, *, development: bool) -> Iterator[Rows]:
         query = files(__package__).joinpath("superseded.sql").read_text()
         con.execute(f"CREATE TEMP TABLE {superseded} AS {query.format(table=audited.table)}")
         source = audited.table
-        if _count(audited, superseded):
+        if count(con, superseded):
             source += f" ANTI JOIN {superseded} USING (record_id, source_file, source_line)"
         source = f"(SELECT * FROM {source} WHERE {wanted})"
-        count = _count(audited, source)
+        total = count(con, source)
         draw = seeded_hash(audited, "record_id", "sample")
-        cut = min(2**64 - 1, 2**64 * SAMPLE_SIZE // max(count, 1))
+        cut = min(2**64 - 1, 2**64 * SAMPLE_SIZE // max(total, 1))
         con.execute(
             f"""CREATE TEMP TABLE {sample} AS
             SELECT *, {draw} AS {sample}_draw FROM {source} WHERE {draw} <= {cut}::UBIGINT"""
         )
-        sampled = _count(audited, sample)
-        yield Rows(audited, sample if sampled == count else source, count, sample, sampled)
+        sampled = count(con, sample)
+        yield Rows(audited, sample if sampled == total else source, total, sample, sampled)
     finally:
         con.execute(f"DROP TABLE IF EXISTS {superseded}; DROP TABLE IF EXISTS {sample}")
-
-
-def _count(audited: Audited, source: str) -> int:
-    return int(audited.con.sql(f"SELECT count(*) FROM {source}").fetchall()[0][0])

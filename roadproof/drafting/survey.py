@@ -10,6 +10,7 @@ from roadproof.drafting.keys import propose_date, propose_id
 from roadproof.errors import RoadproofError
 from roadproof.extracts.headers import key as header_key
 from roadproof.extracts.propose import Proposal, propose_columns
+from roadproof.sql import count
 from roadproof.study.columns import Column
 from roadproof.study.problems import suggestion
 from roadproof.study.schema import RESERVED
@@ -26,8 +27,7 @@ class Survey:
     def of(cls, bench: Bench) -> Self:
         """Read the files as text."""
         bench.read({})
-        [(rows,)] = bench.con.execute("SELECT count(*) FROM extracted").fetchall()
-        return cls(propose_columns(bench.con, "extracted"), rows)
+        return cls(propose_columns(bench.con, "extracted"), count(bench.con, "extracted"))
 
     def find(self, typed: str) -> str:
         """The column that a person named, in any letter case."""

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from roadproof.extracts.cells import Caster
 from roadproof.extracts.headers import PROVENANCE
-from roadproof.sql import Connection, identifier
+from roadproof.sql import Connection, count, identifier
 from roadproof.study.columns import Column, ColumnType
 
 _SAMPLE_ROWS = 100_000
@@ -47,7 +47,7 @@ def propose_columns(con: Connection, table: str) -> dict[str, Proposal]:
     quoted = identifier(table)
     described = con.execute(f"DESCRIBE {quoted}").fetchall()
     names = [name for name, *_ in described if name not in PROVENANCE]
-    ((rows,),) = con.execute(f"SELECT count(*) FROM {quoted}").fetchall()
+    rows = count(con, quoted)
     origins = con.sql(f"SELECT source_file, source_line FROM {quoted}").to_arrow_table()
     picked = np.linspace(0, rows - 1, min(rows, _SAMPLE_ROWS), dtype=np.int64)
     files = np.asarray(origins[0].take(picked).combine_chunks().dictionary_encode().indices)
@@ -65,12 +65,12 @@ def propose_columns(con: Connection, table: str) -> dict[str, Proposal]:
             column = _widened(column, spellings.cast(pa.string()))
         if column.type != "text":
             filled = np.asarray(Caster(column).filled_among(spellings.cast(pa.string())))
-        count = int(weights[filled].sum())
+        values = int(weights[filled].sum())
         proposals[name] = Proposal(
             column,
             distinct=int(filled.sum()),
-            blank_share=1 - count / rows if rows else 1.0,
-            mean_length=float(lengths[filled] @ weights[filled] / max(count, 1)),
+            blank_share=1 - values / rows if rows else 1.0,
+            mean_length=float(lengths[filled] @ weights[filled] / max(values, 1)),
             note=note,
         )
     return proposals
