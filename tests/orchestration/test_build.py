@@ -102,12 +102,15 @@ def test_a_build_succeeds_while_a_client_holds_the_database(built):
 def test_a_kill_in_any_step_leaves_the_results_whole_and_the_next_build_completes(built):
     before = built.tables()
     built.write_rows("2022.csv", crashes(2022, 50))
-    for folder, step in [
-        ("vault", "raw"),
-        *(("derived", s) for s in ("split", "lightgbm", "database")),
-    ]:
+    derived = built.derived("city")
+    for scratch in (
+        built.vault("city") / ".raw.work",
+        derived / ".split.work",
+        derived / "main" / ".lightgbm.work",
+        derived / ".database.work",
+    ):
         build = built.start("build")
-        while not list((built.root / folder).glob(f"**/.{step}.work/result")):
+        while not (scratch / "result").exists():
             assert build.poll() is None, build.stdout.read()
             time.sleep(0.002)
         build.kill()
