@@ -52,7 +52,9 @@ def contract_step(study: Study, split: Step, models: Mapping[str, Step]) -> Step
         "model",
         "One row per term that opening the holdout would freeze: the split, the training records, "
         "each model's files, the code, the seed and the primary metric.",
-        partial(_contract, terms=terms, seed=study.seed, modules=modules),
+        partial(
+            _contract, terms=terms, seed=study.seed, resamples=study.resamples, modules=modules
+        ),
         parents,
         modules=modules,
     )
@@ -90,7 +92,11 @@ def load_contract(work: Work) -> Contract:
 
 
 def _contract(
-    work: Work, terms: dict[str, dict[str, str]], seed: int, modules: tuple[str, ...]
+    work: Work,
+    terms: dict[str, dict[str, str]],
+    seed: int,
+    resamples: int,
+    modules: tuple[str, ...],
 ) -> None:
     models = {}
     for name, own in terms.items():
@@ -114,6 +120,7 @@ def _contract(
     contract = Contract(
         study=work.ledger.study,
         seed=seed,
+        resamples=resamples,
         split=split,
         code=code.digest(code.closure(modules)),
         models=models,

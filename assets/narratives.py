@@ -3,30 +3,25 @@
 from functools import partial
 
 from assets import records
-from assets.bundle import bundle_step
 from assets.campaign import campaign_step, rule_step
 from assets.cases import cases_step, corrected_scores_step
 from assets.checks import checks_step, model_step
 from assets.database import database_step
 from assets.diagrams import diagrams_step
-from assets.holdout import contract_step, holdout_step
 from assets.readings import readings_step
 from assets.review import decisions_step, review_step
-from assets.seal import final_scores_step, seal_step
+from assets.sealing import Sealing
 from assets.site import keep_site, results_of, site_step
 from roadproof.study.narratives import NarrativeStudy
-from roadproof.study.splits import NoSplit
 from warehouse.steps import Step
 from warehouse.work import Work
 
 
 def narrative_steps(study: NarrativeStudy) -> list[Step]:
     """Every step, each after its parents. A study without labels has nothing to score."""
-    raw = records.raw_step(study)
-    split = records.split_step(study, raw)
-    unsealed = records.records_step(study, raw, split)
-    decisions, rule, seal = decisions_step(), rule_step(study), seal_step(study, unsealed)
-    steps = [raw, split, unsealed, decisions, *[rule] * study.labelled]
+    steps = records.record_steps(study)
+    unsealed, decisions, rule = steps[-1], decisions_step(), rule_step(study)
+    steps += [decisions, *[rule] * study.labelled]
     checks, models = [], {}
     for name in study.experiments:
         read = readings_step(study, name, unsealed)
@@ -36,13 +31,11 @@ def narrative_steps(study: NarrativeStudy) -> list[Step]:
             examples = records.examples_step(study, name, unsealed)
             models[name] = model_step(study, name, examples, checks[-1], rule)
             steps += [examples, models[name]]
-    steps.append(seal)
+    steps += [campaign_step(study, models)] if study.labelled else []
+    sealing = Sealing.of(study, unsealed, models, steps)
+    steps += sealing.steps
+    seal, split = sealing.seal, unsealed.parents["split"]
     if study.labelled:
-        steps.append(contract := contract_step(study, split, models))
-        if not isinstance(study.split, NoSplit):
-            steps.append(holdout_step(study, unsealed, contract))
-        steps += [final_scores := final_scores_step(contract, seal), campaign_step(study, models)]
-        steps.append(bundle_step(study, final_scores, [step for step in steps if step.claims]))
         steps.append(corrected_scores_step(study, models, seal, decisions))
     cases = cases_step(study, checks[0], seal)
     queue = review_step([cases], decisions)

@@ -2,17 +2,17 @@
 
 from functools import partial
 
+from assets.raw import raw_step
 from roadproof import digests
 from roadproof.errors import RoadproofError
 from roadproof.examples import Examples
-from roadproof.extracts.locate import SourceFile, locate
 from roadproof.findings import Finding
 from roadproof.records import labels, quality
 from roadproof.records.derivation import Derivation, explaining
 from roadproof.records.parts import PARTS, Rule
 from roadproof.records.population import Population, to_examples
 from roadproof.sql import literal
-from roadproof.study.columns import Column, Source
+from roadproof.study.columns import Source
 from roadproof.study.expressions import enclosed, references
 from roadproof.study.schema import Study, Target, ancestry
 from roadproof.tables import table_of
@@ -21,25 +21,12 @@ from warehouse.ledger import Ledger
 from warehouse.steps import Step
 from warehouse.work import Work
 
-_UNREAD: dict[str, object] = {"description": None, "known": "at-report", "bins": []}
 
-
-def raw_step(study: Study) -> Step:
-    """Reads the files. Settings that cannot change what is read are left out of its fingerprint."""
-    columns = {
-        name: column.model_copy(update=_UNREAD | {"codes": dict.fromkeys(column.codes, "")})
-        for name, column in study.columns.items()
-        if not column.sql
-    }
-    return Step(
-        "raw",
-        "records",
-        "One row per row of the source files, typed, with its file and line. It holds sealed rows, "
-        "so it lives in the vault and has no preview.",
-        partial(_raw, source=study.source, columns=columns),
-        access="sealed",
-        watches=lambda ledger: [(f.name, f.sha256) for f in _files(study.source, ledger)],
-    )
+def record_steps(study: Study, raw: Step | None = None) -> list[Step]:
+    """From the files, or from another step that gives their tables, to `records`, which is last."""
+    raw = raw or raw_step(study.source, study.columns)
+    split = split_step(study, raw)
+    return [raw, split, records_step(study, raw, split)]
 
 
 def split_step(study: Study, raw: Step) -> Step:
@@ -126,26 +113,9 @@ def placed_rows(work: Work, derived: str, label: str) -> str:
         ANTI JOIN split.rejects USING (source_file, source_line))"""
 
 
-def _files(source: Source, ledger: Ledger) -> list[SourceFile]:
-    return locate(source, ledger.home.root, ledger.home.vault(ledger.study) / "downloads")
-
-
 def _ledgers(withholding: bool, ledger: Ledger) -> object:
     watched = [ledger, *(ledger.others() if withholding else ())]
     return [one.head("split") for one in watched], placement.history(ledger)
-
-
-def _raw(work: Work, source: Source, columns: dict[str, Column]) -> None:
-    from roadproof.extracts.load import load
-    from roadproof.records.keys import write_origins
-
-    files = _files(source, work.ledger)
-    load(work.con, files, source, columns, scratch=work.scratch, progress=work.progress)
-    if files != _files(source, work.ledger):
-        raise RoadproofError(
-            "A source file changed while it was read. Build again once it is whole."
-        )
-    write_origins(work.con, files, source.sheet)
 
 
 def _split(work: Work, rule: Rule, source: Source) -> None:

@@ -1,5 +1,6 @@
 """`roadproof evaluate` and `verify`: scores recomputed from files."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic_core import to_json
@@ -15,10 +16,12 @@ from warehouse.home import Home
 from warehouse.ledger import Ledger
 
 
-def evaluate(file: Path, group: str | None, focus: str | None, seed: int, as_json: bool) -> None:
+def evaluate(
+    file: Path, group: str | None, focus: str | None, seed: int, resamples: int, as_json: bool
+) -> None:
     """Print every score of a predictions file."""
     read = read_predictions(file, group, focus)
-    judged = read.judged
+    judged = replace(read.judged, resamples=resamples)
     scores, classes = judged.scores(seed), class_scores(judged.y, judged.predicted, judged.classes)
     focus = judged.classes[judged.focus]
     if as_json:

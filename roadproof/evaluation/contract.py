@@ -29,6 +29,7 @@ class Contract(BaseModel, frozen=True):
 
     study: str
     seed: int
+    resamples: int = 1000
     split: str
     """The hash of which records are in training, validation and the holdout."""
     code: str

@@ -1,5 +1,7 @@
 """One frozen model judged on its share of the holdout."""
 
+from typing import Protocol, runtime_checkable
+
 import pyarrow as pa
 
 from roadproof.evaluation.judging import Entrant, Judged, anonymous_groups, judge
@@ -7,10 +9,22 @@ from roadproof.evaluation.predictor import Predictor
 from roadproof.examples import Examples
 
 
+@runtime_checkable
+class Contender(Protocol):
+    """A model with rivals and tables of its own, which the holdout must answer for too."""
+
+    def judge(
+        self, examples: Examples, part: str, seed: int
+    ) -> tuple[dict[str, pa.Table], pa.Table]:
+        """The aggregate tables, and each record's prediction."""
+
+
 def judge_holdout(
     model: Predictor, examples: Examples, seed: int
 ) -> tuple[dict[str, pa.Table], pa.Table]:
     """The aggregate tables, and each record's prediction."""
+    if isinstance(model, Contender):
+        return model.judge(examples, "holdout", seed)
     groups = anonymous_groups(examples.cluster, examples.record_id)
     made = {"selected": model.predict(examples.fields), **model.baselines(len(examples), seed)}
     entrants = {

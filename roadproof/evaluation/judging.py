@@ -26,6 +26,7 @@ class Judged:
     group: NDArray[np.int64] | None
     classes: tuple[str, ...]
     focus: int
+    resamples: int = 1000
 
     @classmethod
     def from_table(cls, table: pa.Table, classes: Sequence[str], focus: str) -> Self:
@@ -66,6 +67,7 @@ class Judged:
             groups[at],
             self.focus,
             predicted=self.predicted[at],
+            resamples=self.resamples,
             seed=seed,
         )
 

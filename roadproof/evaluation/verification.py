@@ -3,7 +3,7 @@
 import csv
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -85,7 +85,10 @@ def _verify_experiment(
             yield f"{name}: {len(rows)} holdout scores are those of opening {opening} in the ledger."
         if f"{name}/{file}" in hashes:
             judged = read_predictions(folder / name / file, focus=model.focus).judged
-            again = [vars(score) for score in judged.scores(contract.seed)]
+            again = [
+                vars(score)
+                for score in replace(judged, resamples=contract.resamples).scores(contract.seed)
+            ]
             _compare(rows, again, f"{name}/{file}", f"{name}/scores.csv")
             yield f"{name}: {len(rows)} {part} scores and intervals follow from {file}."
         elif part == "holdout":

@@ -36,12 +36,13 @@ def read_keys(con: Connection, rule: Rule, source: Source, read: str) -> None:
     """Create the temporary table `keys` from the tables in the database `read`, and in the current
     one `rejects` and `extracts`, which count the rows that cannot be placed too."""
     rows = f"{read}.extracted"
-    day = f"{identifier(rule.date) if rule.date else 'NULL'}::DATE"
-    undated = f"{day} IS NULL" if needs_dates(rule.split) else "false"
+    moment = f"{identifier(rule.date) if rule.date else 'NULL'}::TIMESTAMP"
+    day = f"{moment}::DATE"
+    undated = f"{day} IS NULL" if rule.date and needs_dates(rule.split) else "false"
     with rule.derivation.view(con, rows, {"population": rule.population}) as derived:
         con.execute(
             f"""CREATE OR REPLACE TEMP TABLE keys AS SELECT keyed.*, origin FROM (
-                SELECT record_id, source_file, source_line, {day} AS day,
+                SELECT record_id, source_file, source_line, {day} AS day, {moment} AS moment,
                     coalesce({_unit(con, rule, rows)}, record_id) AS unit,
                     coalesce({enclosed(rule.population or "true")}, false) AS inside,
                     CASE WHEN record_id IS NULL THEN 'the id is blank'

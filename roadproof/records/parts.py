@@ -172,7 +172,7 @@ def _newest_groups(con: Connection, split: GroupSplit, draw: str) -> str:
     return f"""SELECT candidates.*, CASE WHEN age <= {holdout} THEN 'holdout'
             WHEN age <= {holdout + validation} THEN 'validation' ELSE 'train' END AS part
         FROM candidates JOIN (
-            SELECT unit, row_number() OVER (ORDER BY min(day) DESC, {draw}) AS age
+            SELECT unit, row_number() OVER (ORDER BY min(moment) DESC, {draw}) AS age
             FROM candidates GROUP BY unit
         ) USING (unit)"""
 

@@ -81,5 +81,5 @@ def _keys(study: Study) -> Iterator[Problem]:
         )
     if study.date and study.columns[study.date].type not in ("date", "datetime"):
         yield Problem(("date",), f"{study.date} must be declared as a `date` or a `datetime`")
-    if needs_dates(study.split) and not study.date:
+    if needs_dates(study.split) and not (study.date or study.may_be_undated):
         yield Problem(("split",), f"the strategy `{study.split.strategy}` needs the key `date`")

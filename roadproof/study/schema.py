@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BeforeValidator, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from roadproof.study.columns import Column, ColumnType, Source
 from roadproof.study.expressions import references
@@ -78,6 +78,11 @@ class Experiment(Section):
 class Study(Section):
     """What every kind of study has."""
 
+    resamples: ClassVar[int] = 1000
+    """How many bootstrap resamples give an interval."""
+    may_be_undated: ClassVar[bool] = False
+    """Whether groups without dates may be split, in a seeded order."""
+
     kind: str
     preset: str | None = None
     """A preset to start from. Keys given here override its keys, and `null` removes one."""
@@ -98,6 +103,12 @@ class Study(Section):
     cluster: Code | None = None
     """What intervals resample: a column, or `record_id` for single records. Default: the split's
     group, else the day, else records."""
+    weight: Code | None = None
+    """The column of sampling weights: how many crashes each record stands for."""
+    reported: Code | None = None
+    """The column that says when the record was filed, from which the settling period is estimated."""
+    settling_days: int | None = Field(default=None, ge=0)
+    """How long after a month ends its records are taken to be complete."""
     target: TargetKey
     population: str | None = None
     """A row-wise SQL condition, applied before the split. Other records are `excluded`."""
@@ -126,6 +137,8 @@ class Study(Section):
         yield from ((("id",), name, "text") for name in self.id)
         yield ("target", "column"), self.target.column, "category"
         yield ("date",), self.date, "datetime"
+        yield ("reported",), self.reported, "datetime"
+        yield ("weight",), self.weight, "number"
         yield ("feed",), self.feed, "category"
         yield ("split", "group"), group_of(self.split), "category"
         yield ("cluster",), None if self.cluster == "record_id" else self.cluster, "category"

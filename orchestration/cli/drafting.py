@@ -1,0 +1,75 @@
+"""Commands that start a study, or help to write one."""
+
+import sys
+from functools import partial
+
+import click
+
+from orchestration.cli.group import command, main
+from warehouse.home import Home
+
+
+@command()
+@click.argument("name")
+@click.argument("more", nargs=-1, metavar="")
+@click.option(
+    "--from",
+    "paths",
+    multiple=True,
+    required=True,
+    metavar="PATH...",
+    help="Files, folders, patterns or URLs.",
+)
+@click.option("--preset", help="saaq, us-accidents, prf, stats19 or ciss.")
+@click.option("--target", metavar="COLUMN", help="The outcome, for a table that no preset knows.")
+@click.option(
+    "--text", metavar="COLUMN", help="The narrative, for a study that reads crash narratives."
+)
+@click.option("--members", metavar="PATTERN", help="Which members of an archive to read.")
+@click.option("--sheet", help="Which sheet of a workbook to read.")
+def new(
+    home: Home,
+    name: str,
+    paths: tuple[str, ...],
+    more: tuple[str, ...],
+    preset: str | None,
+    target: str | None,
+    text: str | None,
+    **reading: str | None,
+) -> None:
+    """Draft studies/NAME.yaml from your files."""
+    if bool(preset) == bool(target or text):
+        raise click.UsageError("Give either --preset or --target, --text, or both of those.")
+    from orchestration.commands.new import new
+    from roadproof.drafting import narratives, presets, table
+
+    if preset:
+        drafter = partial(presets.from_preset, preset=preset)
+    elif text:
+        drafter = partial(narratives.from_text, text=text, target=target)
+    else:
+        drafter = partial(table.from_target, target=str(target))
+    new(home, name, [*paths, *more], drafter, **reading)
+
+
+@command()
+@click.argument("name")
+def show(home: Home, name: str) -> None:
+    """Print a study with its preset filled in."""
+    import yaml
+
+    from roadproof.study.loading import load_study
+
+    keys = load_study(home.study_file(name)).model_dump(mode="json", exclude_unset=True)
+    keys.pop("preset", None)
+    yaml.safe_dump(keys, sys.stdout, allow_unicode=True, sort_keys=False, default_flow_style=None)
+
+
+@main.command()
+def schema() -> None:
+    """Print the JSON Schema of study files, for editors."""
+    import json
+
+    from roadproof.study.loading import json_schema
+
+    click.echo(json.dumps(json_schema(), indent=1))

@@ -1,0 +1,1 @@
+"""Forecasting manoeuvres from GPS tracks and road frames."""
