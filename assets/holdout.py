@@ -7,7 +7,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from assets.records import placed_rows
+from assets.split import placed_rows
 from roadproof import digests
 from roadproof.evaluation.contract import Contract, FrozenModel
 from roadproof.records.derivation import Derivation

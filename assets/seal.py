@@ -7,8 +7,8 @@ from functools import partial
 import pyarrow as pa
 
 from assets.holdout import load_contract
-from assets.records import placed_rows
 from assets.review import doubt_abstentions
+from assets.split import placed_rows
 from roadproof.records.derivation import Derivation
 from roadproof.records.labels import Class, label_sql
 from roadproof.study.schema import Study, Target
