@@ -29,6 +29,8 @@ class Examples:
     """Which records are in the validation part. With none, scores come from cross-validation."""
     time: NDArray[np.datetime64] | None = None
     """Each record's time, in microseconds, where the study has a date. Blank is NaT."""
+    weight: NDArray[np.float64] | None = None
+    """How many crashes each record stands for, where the study declares sampling weights."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -44,4 +46,9 @@ class Examples:
             cluster=np.unique(self.cluster[index], return_inverse=True)[1],
             validation=self.validation[index],
             time=None if self.time is None else self.time[index],
+            weight=self.weight_of(index),
         )
+
+    def weight_of(self, rows: NDArray[np.integer]) -> NDArray[np.float64] | None:
+        """The sampling weights at these positions, if there are any."""
+        return None if self.weight is None else self.weight[rows]

@@ -29,7 +29,13 @@ def judge_holdout(
     made = {"selected": model.predict(examples.fields), **model.baselines(len(examples), seed)}
     entrants = {
         Entrant(name, "holdout"): Judged(
-            examples.y, one.proba, one.predicted, groups, examples.classes, examples.focus
+            examples.y,
+            one.proba,
+            one.predicted,
+            groups,
+            examples.classes,
+            examples.focus,
+            weight=examples.weight,
         )
         for name, one in made.items()
     }

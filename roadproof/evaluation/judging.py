@@ -27,6 +27,8 @@ class Judged:
     classes: tuple[str, ...]
     focus: int
     resamples: int = 1000
+    weight: NDArray[np.float64] | None = None
+    """Sampling weights, which then apply to every score and table."""
 
     @classmethod
     def from_table(cls, table: pa.Table, classes: Sequence[str], focus: str) -> Self:
@@ -37,9 +39,11 @@ class Judged:
 
         proba = np.column_stack([table[f"p_{name}"] for name in classes])
         group = table["group"].to_numpy()
-        return cls(
-            index("label"), proba, index("prediction"), group, (*classes,), classes.index(focus)
-        )
+        # A table that stacks several openings has the column, blank, for an unweighted one.
+        weighted = "weight" in table.column_names and not table["weight"].null_count
+        weight = table["weight"].to_numpy() if weighted else None
+        y, predicted = index("label"), index("prediction")
+        return cls(y, proba, predicted, group, (*classes,), classes.index(focus), weight=weight)
 
     def table(self) -> pa.Table:
         """The columns of a predictions file."""
@@ -48,6 +52,7 @@ class Judged:
         return pa.table(
             {"group": group, "label": names.take(self.y), "prediction": names.take(self.predicted)}
             | {f"p_{name}": self.proba[:, at] for at, name in enumerate(self.classes)}
+            | ({} if self.weight is None else {"weight": self.weight})
         )
 
     def identified(self, record_id: pa.Array, flagged: NDArray[np.bool_]) -> pa.Table:
@@ -67,6 +72,7 @@ class Judged:
             groups[at],
             self.focus,
             predicted=self.predicted[at],
+            weights=None if self.weight is None else self.weight[at],
             resamples=self.resamples,
             seed=seed,
         )

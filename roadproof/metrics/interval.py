@@ -60,7 +60,8 @@ def cluster_interval(
                 f"y_score has {proba.shape[1]} columns for the classes {_listed(classes)}: "
                 "name each column's class with classes=."
             )
-    given = Predictions(y, proba, column, inputs.sample_weights(sample_weight, len(y)))
+    weights = inputs.sample_weights(sample_weight, len(y))
+    given = Predictions(y, proba, column, weights, weighted=sample_weight is not None)
     return bootstrap([metric], given, Clusters.of(groups, len(y)), resamples, seed)[0]
 
 

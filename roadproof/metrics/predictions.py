@@ -20,6 +20,8 @@ class Predictions:
     focus: int
     weights: Floats
     decided: Indices | None = None
+    weighted: bool = False
+    """Whether the weights were given, and are not the ones that stand in for none."""
 
     @classmethod
     def checked(
@@ -40,6 +42,7 @@ class Predictions:
             int(focus),
             sample_weights(weights, rows),
             None if predicted is None else class_indices(predicted, "predicted", rows, classes),
+            weights is not None,
         )
 
     @property

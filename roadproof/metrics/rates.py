@@ -14,6 +14,12 @@ def ratio(top: ArrayLike, bottom: ArrayLike, otherwise: float = np.nan) -> Float
         return np.where(np.equal(bottom, 0), otherwise, np.divide(top, bottom))
 
 
+def effective_size(weights: Floats) -> float:
+    """Kish's (Σw)² / Σw²: how many equally weighted units would give a mean as precise."""
+    relative = weights / weights.max()
+    return float(relative.sum() ** 2 / (relative**2).sum())
+
+
 def wilson(successes: ArrayLike, trials: ArrayLike) -> tuple[Floats, Floats]:
     """The low and high ends of the 95% Wilson interval; 0 and 1 where there are no trials.
 

@@ -13,6 +13,7 @@ from roadproof.metrics.inputs import Floats
 from roadproof.metrics.kernels import Counts
 from roadproof.metrics.names import CALIBRATION, METRICS, Metric
 from roadproof.metrics.predictions import Predictions
+from roadproof.metrics.rates import effective_size
 from roadproof.metrics.resampling import Clusters, Scorer
 
 FEWEST_CLUSTERS = 20
@@ -24,7 +25,8 @@ class Score:
     """A metric's value and interval. `reason` says why it is not `valid`, and is None if it is.
 
     `baseline` is the majority rule's accuracy for accuracy, the base rate for average precision,
-    and None otherwise.
+    and None otherwise. A `weighted` score describes the population that the rows were sampled
+    from, and `effective_rows` is how many rows of equal weight they are worth.
     """
 
     metric: Metric
@@ -36,6 +38,8 @@ class Score:
     clusters: int
     valid: bool
     reason: str | None
+    weighted: bool = False
+    effective_rows: float | None = None
 
 
 def point_score(
@@ -156,6 +160,8 @@ def _summarise(
             f"undefined in {undefined} of {len(resampled)} resamples, "
             "as too few clusters hold the rows that it needs"
         )
+    sizes = len(given.y), clusters.count
+    effective = effective_size(given.weights) if given.weighted else None
     return Score(
-        metric, value, low, high, baseline, len(given.y), clusters.count, not reason, reason
+        metric, value, low, high, baseline, *sizes, not reason, reason, given.weighted, effective
     )

@@ -26,13 +26,16 @@ class Population:
     date: str | None
     cluster: str | None
     """The column that clusters records. None means the day, or records where there is no date."""
+    weight: str | None = None
+    """The column of sampling weights."""
 
     @classmethod
     def of(cls, study: Study, experiment: str) -> Self:
         """The population that the study declares for this experiment."""
         cluster = study.cluster or group_of(study.split)
         fields, max_blanks = study.inputs(experiment)
-        return cls(fields, study.experiments[experiment].filter, max_blanks, study.date, cluster)
+        narrowing = study.experiments[experiment].filter
+        return cls(fields, narrowing, max_blanks, study.date, cluster, study.weight)
 
     def condition(self) -> str:
         """SQL that is true of the records in the population, with or without a label."""
@@ -54,9 +57,10 @@ class Population:
         names = [identifier(name) for name in self.fields]
         time = f"{identifier(self.date) if self.date else 'NULL'}::TIMESTAMP"
         cluster = identifier(self.cluster) if self.cluster else f"{time}::DATE"
+        weight = f", {identifier(self.weight)}::DOUBLE AS weight" if self.weight else ""
         return f"""SELECT DISTINCT record_id, part, label,
                 coalesce('c' || {cluster}::VARCHAR, 'r' || record_id) AS cluster, {time} AS time,
-                struct_pack({", ".join(f"{name} := kept.{name}" for name in names)}) AS fields
+                struct_pack({", ".join(f"{name} := kept.{name}" for name in names)}) AS fields{weight}
             FROM (FROM {records} WHERE label IS NOT NULL AND {self.condition()}) AS kept ORDER BY ALL"""
 
 
@@ -73,6 +77,7 @@ def to_examples(rows: pa.Table, classes: Sequence[Class]) -> Examples:
         cluster=pc.rank(rows["cluster"], tiebreaker="dense").to_numpy().astype(np.int64) - 1,
         validation=pc.equal(rows["part"], "validation").to_numpy(),
         time=None if rows["time"].null_count == len(rows) else rows["time"].to_numpy(),
+        weight=rows["weight"].to_numpy() if "weight" in rows.column_names else None,
     )
 
 
