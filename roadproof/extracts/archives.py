@@ -6,7 +6,7 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
@@ -14,7 +14,7 @@ from typing import IO, Literal
 
 from roadproof.errors import RoadproofError
 from roadproof.extracts import limits
-from roadproof.extracts.locate import SourceFile, is_clutter, is_table
+from roadproof.extracts.locate import SourceFile, is_clutter, is_note, is_table
 
 Format = Literal["text", "parquet", "workbook"]
 
@@ -36,10 +36,16 @@ class Member:
     format: Format
 
 
-def members_of(file: SourceFile, pattern: str | None, scratch: Path) -> list[Member]:
-    """Formats are told by content. Members are unpacked under made-up names, never their own."""
+def members_of(
+    file: SourceFile, pattern: str | None, scratch: Path, suffixes: Sequence[str] = ()
+) -> list[Member]:
+    """Formats are told by content. Members are unpacked under made-up names, never their own.
+
+    Without a pattern, an archive gives its tables and its members that end in one of `suffixes`.
+    Whatever is neither Parquet nor a workbook has the format `text`.
+    """
     try:
-        found = list(_Unpacker(file, pattern, scratch).tables(file.name, file.path, 0))
+        found = list(_Unpacker(file, pattern, scratch, suffixes).tables(file.name, file.path, 0))
     except _DAMAGE:
         raise RoadproofError(
             f"{file.name} is a damaged or incomplete archive. Download or copy it again."
@@ -55,7 +61,10 @@ def members_of(file: SourceFile, pattern: str | None, scratch: Path) -> list[Mem
 
 
 class _Unpacker:
-    def __init__(self, file: SourceFile, pattern: str | None, scratch: Path) -> None:
+    def __init__(
+        self, file: SourceFile, pattern: str | None, scratch: Path, suffixes: Sequence[str]
+    ) -> None:
+        self._suffixes = suffixes
         self._file, self._pattern, self._scratch = file.name, pattern, scratch
         self._packed = file.path.stat().st_size
         self._unpacked = 0
@@ -125,11 +134,11 @@ class _Unpacker:
             )
         path = PurePosixPath(inside.replace("\\", "/").lower())
         if self._pattern is None:
-            return is_table(path)
+            return is_table(path, self._suffixes)
         pattern = self._pattern.lower()
         spellings = (str(path), path.name, f"/{path}")
-        matches = any(one == pattern or fnmatchcase(one, pattern) for one in spellings)
-        return matches and not is_clutter(path)
+        matches = any(fnmatchcase(one, pattern) for one in spellings) and not is_note(path)
+        return (matches or pattern in spellings) and not is_clutter(path)
 
     def _require(self, name: str, found: bool, names: list[str]) -> None:
         if not found:

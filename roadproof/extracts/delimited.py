@@ -20,12 +20,14 @@ import pyarrow.csv
 from roadproof.errors import RoadproofError
 from roadproof.extracts import limits
 from roadproof.extracts.decoding import Text
-from roadproof.extracts.grid import Block, Grid, Misfit, no_header
-from roadproof.extracts.headers import HEAD_ROWS, header_row, key
+from roadproof.extracts.grid import Block, Grid, Misfit, no_header, wrong_header
+from roadproof.extracts.headers import HEAD_ROWS, first_record, header_row, key
 from roadproof.study.columns import Source
 
 BLOCK_BYTES = 16 * 2**20
-_DELIMITERS = ",;\t|"
+_DELIMITERS = ",;\t| "
+_BARE_ROWS = 20
+_SPACING = re.compile(rb'("(?:[^"]|"")*+")|(?m:^[ \t]++|[ \t]++$)|([ \t])[ \t]*+')
 
 
 def open_text(name: str, path: Path, source: Source, known: Collection[str]) -> Grid:
@@ -40,8 +42,19 @@ def open_text(name: str, path: Path, source: Source, known: Collection[str]) -> 
         raise RoadproofError(f"{name}: `delimiter` must be an ASCII character such as ; or |.")
     _check_lines(name, start, 1)
     present = source.delimiter or [one for one in _DELIMITERS if one.encode() in start] or ","
-    heads = [_head(name, start, one, known) for one in present]
+    if source.header and len(source.header) == 1 and not source.delimiter:
+        present = ","
+    if source.header:
+        heads: list[_Head | None] = [_declared(start, one, source.header) for one in present]
+    else:
+        # Prose has spaces too, so they divide fields only where that gives declared columns.
+        spaced = len(known) > 1 or source.delimiter
+        heads = [_head(name, start, one, known) for one in present if spaced or one != " "]
+        heads = [h for h in heads if h and (source.delimiter or h.delimiter != " " or h.is_table)]
+        heads = heads or [_head(name, start, source.delimiter or ",", known)]
     head = max(filter(None, heads), key=lambda head: head.merit, default=None)
+    if head and source.header and not head.merit[0]:
+        raise wrong_header(name, head.merit[-1], source.header)
     if head is None:
         raise no_header(name)
     reader = _Reader(text, head)
@@ -65,6 +78,11 @@ class _Head:
     padded: bool
     merit: tuple[int, ...]
 
+    @property
+    def is_table(self) -> bool:
+        """Whether the header names several declared columns, and most rows fit it."""
+        return self.merit[0] > 1 and bool(self.merit[1])
+
 
 class _Syntax:
     """Quoting as Arrow reads it, except that a cell of several lines must close properly."""
@@ -79,8 +97,13 @@ class _Syntax:
         self._padding = re.compile(rb"(?<![^%s\n]) *+(%s)" % (gap, closed))
 
     def unpad(self, text: bytes) -> bytes:
-        """Without the spaces before opening quotes, which would make them ordinary characters."""
-        return self._padding.sub(rb"\1", text)
+        """Without the spaces before opening quotes, which would make them ordinary characters,
+        or with one space between fields where spaces divide them."""
+        if self._delimiter != b" ":
+            return self._padding.sub(rb"\1", text)
+        if text[:1] != b" " and not any(run in text for run in (b"  ", b"\t", b" \n", b"\n ")):
+            return text
+        return _SPACING.sub(lambda run: run[1] or (b" " if run[2] else b""), text)
 
     def record(self, width: int) -> re.Pattern[bytes]:
         return re.compile(rb"%s(?:%s%s){%d}\n" % (self._field, self._gap, self._field, width - 1))
@@ -94,6 +117,13 @@ class _Syntax:
     def row(self, text: bytes, start: int, stop: int) -> tuple[list[str], int]:
         """The cells of the row at `start`, quotes and all, and where the next row starts."""
         cells = []
+        end = text.find(b"\n", start, stop) % (stop + 1)
+        line = text[start:end]
+        if self._delimiter == b" ":
+            spaced = re.findall(rb'"(?:[^"]|"")*+"|[^ \t]+', line) or [b""]
+            return [cell.decode(errors="replace") for cell in spaced], end + 1
+        if b'"' not in line:
+            return line.decode(errors="replace").split(self._delimiter.decode()), end + 1
         for cell in self._cell.finditer(text, start, stop):
             cells.append(cell[1].decode(errors="replace"))
             if not cell[2]:
@@ -101,14 +131,33 @@ class _Syntax:
         return cells, cell.end() + 1
 
 
-def _head(name: str, start: bytes, delimiter: str, known: Collection[str]) -> _Head | None:
+def _first_rows(start: bytes, delimiter: str, count: int) -> tuple[list[list[str]], list[int]]:
+    """The rows' cells, and the offsets at which they and the next row begin."""
     syntax = _Syntax(delimiter)
     rows: list[list[str]] = []
     ends = [3 if start.startswith("\ufeff".encode()) else 0]
-    while len(rows) < HEAD_ROWS and ends[-1] < len(start):
+    while len(rows) < count and ends[-1] < len(start):
         cells, end = syntax.row(start, ends[-1], len(start))
         rows.append(cells[: limits.COLUMNS + 1] if rows else cells)
         ends.append(end)
+    return rows, ends
+
+
+def _declared(start: bytes, delimiter: str, header: list[str]) -> _Head:
+    rows, ends = _first_rows(start, delimiter, _BARE_ROWS)
+    at = first_record(rows, header)
+    widths = Counter(len(row) for row in rows if row != [""]) or Counter([len(header)])
+    merit = (widths[len(header)], delimiter != " ", widths.most_common(1)[0][0])
+    line = start.count(b"\n", 0, ends[at]) + 1
+    return _Head(delimiter, header, max(at - 1, 0), ends[at], line, _is_padded(rows), merit)
+
+
+def _is_padded(rows: list[list[str]]) -> bool:
+    return any(cell[:1] == " " and cell.lstrip(" ")[:1] == '"' for row in rows for cell in row)
+
+
+def _head(name: str, start: bytes, delimiter: str, known: Collection[str]) -> _Head | None:
+    rows, ends = _first_rows(start, delimiter, HEAD_ROWS)
     at = header_row(rows, known)
     if at is None:
         return None
@@ -125,8 +174,7 @@ def _head(name: str, start: bytes, delimiter: str, known: Collection[str]) -> _H
     named = len({key(cell) for cell in header}.intersection(known))
     merit = (named, len(header) > 1 and 2 * fitting >= len(body), fitting - at, len(header))
     offset = ends[at + 1]
-    padded = any(re.match(' +"', cell) for row in rows[at:] for cell in row)
-    padded = padded or all(cell.startswith(" ") for cell in rows[at][1:] or [""])
+    padded = _is_padded(rows[at:]) or all(cell.startswith(" ") for cell in rows[at][1:] or [""])
     return _Head(delimiter, header, at, offset, start.count(b"\n", 0, offset) + 1, padded, merit)
 
 
@@ -149,9 +197,11 @@ class _Reader:
                 pieces.append(chunk or b"")
                 size += len(pieces[-1])
             text, skip = b"".join(pieces)[skip:], 0
-            text = self._syntax.unpad(text) if self._head.padded else text
             unfinished = last and text[-1:] not in (b"\n", b"")
             text += b"\n" * unfinished
+            if self._head.padded or self._head.delimiter == " ":
+                whole = text.rfind(b"\n") + 1
+                text = self._syntax.unpad(text[:whole]) + text[whole:]
             _check_lines(self._text.name, text, line)
             margin = max(len(text) - limits.ROW_BYTES - 1, 0)
             stop = len(text) if last else text.index(b"\n", margin) + 1

@@ -62,7 +62,16 @@ class Grid:
 def no_header(name: str) -> RoadproofError:
     """The error for a table that is empty or starts with a record."""
     return RoadproofError(
-        f"{name} is empty or has no header. Put a row of column names above the records."
+        f"{name} is empty or has no header. Put a row of column names above the records, "
+        "or list the names under `header`."
+    )
+
+
+def wrong_header(name: str, width: int, header: Sequence[str]) -> RoadproofError:
+    """The error for a declared header that does not fit the rows."""
+    return RoadproofError(
+        f"{name}: `header` has {len(header)} names, and the rows have {width} fields. "
+        "Name every field, in order, or leave the file out of `files` or `members`."
     )
 
 

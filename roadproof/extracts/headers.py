@@ -47,6 +47,13 @@ def header_row(rows: Sequence[Sequence[str]], known: Collection[str]) -> int | N
     return None if len(values) > len(filled[first]) / 3 else first
 
 
+def first_record(rows: Sequence[Sequence[str]], header: Sequence[str]) -> int:
+    """Where the records begin under a declared header: after it, if the file has it after all."""
+    names = [*map(key, header)]
+    likely = (at for at, row in enumerate(rows) if row and not row[0][:1].isdigit())
+    return next((at + 1 for at in likely if [*map(key, rows[at])] == names), 0)
+
+
 def _values(cells: Sequence[str]) -> list[str]:
     return [cell for cell in cells if _VALUE.fullmatch(cell)]
 

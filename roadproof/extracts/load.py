@@ -59,6 +59,7 @@ def load(
     *,
     scratch: Path,
     progress: Callable[[str], None] = lambda message: None,
+    suffixes: Sequence[str] = (),
 ) -> None:
     """Create the three tables in the connection's current database.
 
@@ -69,7 +70,11 @@ def load(
     try:
         scratch.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
-            members = [m for file in files for m in members_of(file, source.members, Path(folder))]
+            members = [
+                m
+                for file in files
+                for m in members_of(file, source.members, Path(folder), suffixes)
+            ]
             readings = [_Reading(member, source, names, progress) for member in members]
             names.require({m.name: r.casters for m, r in zip(members, readings, strict=True)})
             _create(con, names.columns)
@@ -208,7 +213,7 @@ def _open(member: Member, source: Source, names: Names) -> Grid:
     if member.format == "parquet":
         return open_parquet(member.name, member.path)
     if member.format == "workbook":
-        return open_workbook(member.name, member.path, source.sheet, names.known)
+        return open_workbook(member.name, member.path, source, names.known)
     return open_text(member.name, member.path, source, names.known)
 
 

@@ -3,10 +3,11 @@
 import glob
 import hashlib
 import os
+import re
 import time
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
 from roadproof.errors import RoadproofError
@@ -19,7 +20,7 @@ TABLE_SUFFIXES = (
 )
 _UNFINISHED = (".part", ".partial", ".crdownload", ".download", ".filepart", ".tmp", ".lock", "~")
 _WRITTEN = ("derived", "results", "state", "vault")  # by Roadproof, in a home that is also a source
-_NOTES = ("readme", "licence", "license", "changelog")
+_NOTES = re.compile(r"readme.*|(licen[cs]e|changelog)([-.].*)?", re.IGNORECASE)
 
 # A file's clock ticks coarsely, so one written twice within a tick can keep its timestamps.
 _SETTLED_NS = 2 * 10**9
@@ -32,6 +33,8 @@ class SourceFile:
     name: str
     path: Path
     sha256: str
+    modified_ns: int = field(default=0, compare=False)
+    """When it was last written, since 1970. A copy or a download changes this, not the content."""
 
 
 def is_url(entry: str) -> bool:
@@ -45,21 +48,32 @@ def is_clutter(path: PurePath) -> bool:
     return hidden or path.name.lower().endswith(_UNFINISHED)
 
 
-def is_table(path: PurePath) -> bool:
+def is_note(path: PurePath) -> bool:
+    """Whether it is a README, a licence or a change log."""
+    return bool(_NOTES.fullmatch(path.name))
+
+
+def is_table(path: PurePath, suffixes: Sequence[str] = ()) -> bool:
     """Whether a file in a folder or an archive is read when no pattern chooses among them."""
-    name = path.name.lower()
-    return name.endswith(TABLE_SUFFIXES) and not name.startswith(_NOTES) and not is_clutter(path)
+    wanted = path.name.lower().endswith((*TABLE_SUFFIXES, *suffixes))
+    return wanted and not is_note(path) and not is_clutter(path)
 
 
-def local_files(source: Source, base: Path) -> list[Path]:
+def local_files(source: Source, base: Path, suffixes: Sequence[str] = ()) -> list[Path]:
     """The source's files on this machine, sorted, each once. URLs are left out."""
-    found = [path for entry in source.files if not is_url(entry) for path in _expand(entry, base)]
+    entries = (entry for entry in source.files if not is_url(entry))
+    found = [path for entry in entries for path in _expand(entry, base, suffixes)]
     return list({path.resolve(): path for path in sorted(found)}.values())
 
 
-def locate(source: Source, base: Path, downloads: Path) -> list[SourceFile]:
-    """Every file of the source: local ones, then URLs, which are fetched if they have changed."""
-    paths = local_files(source, base)
+def locate(
+    source: Source, base: Path, downloads: Path, suffixes: Sequence[str] = ()
+) -> list[SourceFile]:
+    """Every file of the source: local ones, then URLs, which are fetched if they have changed.
+
+    A folder gives its tables, and its files that end in one of the lower-case `suffixes`.
+    """
+    paths = local_files(source, base, suffixes)
     places = [path.parts[1:] for path in paths]
     for url in dict.fromkeys(filter(is_url, source.files)):
         from roadproof.extracts.download import fetch, place_of  # httpx is slow to import
@@ -67,12 +81,12 @@ def locate(source: Source, base: Path, downloads: Path) -> list[SourceFile]:
         paths.append(fetch(url, downloads))
         places.append(place_of(url))
     return [
-        SourceFile(name, path, _sha256(name, path, downloads / "hashes"))
+        SourceFile(name, path, *_identity(name, path, downloads / "hashes"))
         for name, path in zip(_shortest_names(places), paths, strict=True)
     ]
 
 
-def _expand(entry: str, base: Path) -> list[Path]:
+def _expand(entry: str, base: Path, suffixes: Sequence[str]) -> list[Path]:
     pattern = os.path.expanduser(entry)  # noqa: PTH111 - Path.expanduser raises on "~$lock.xlsx"
     if os.path.exists(base / pattern):  # noqa: PTH110 - Path.exists raises on an overlong name
         matches = [base / pattern]
@@ -82,8 +96,8 @@ def _expand(entry: str, base: Path) -> list[Path]:
         matches = [base / hit for hit in hits if not is_clutter(PurePath(PurePath(hit).name))]
     files = [path for path in matches if path.is_file()]
     for folder in filter(Path.is_dir, matches):
-        inside = folder.rglob("*")
-        tables = (path for path in inside if is_table(path.relative_to(folder)) and path.is_file())
+        inside = filter(Path.is_file, folder.rglob("*"))
+        tables = (path for path in inside if is_table(path.relative_to(folder), suffixes))
         own = [base / name for name in _WRITTEN] if base.is_relative_to(folder) else []
         files += [path for path in tables if not any(map(path.is_relative_to, own))]
     if not files:
@@ -106,7 +120,7 @@ def _shortest_names(places: Sequence[tuple[str, ...]]) -> list[str]:
     return names
 
 
-def _sha256(name: str, path: Path, memos: Path) -> str:
+def _identity(name: str, path: Path, memos: Path) -> tuple[str, int]:
     try:
         status = path.stat()
         limits.check_size(name, status.st_size)
@@ -114,7 +128,7 @@ def _sha256(name: str, path: Path, memos: Path) -> str:
         memo = memos / f"{status.st_dev}-{status.st_ino}"
         known, _, digest = (memo.read_text("latin-1") if memo.exists() else "").partition("=")
         if known == stamp and len(digest) == 64:
-            return digest
+            return digest, status.st_mtime_ns
         settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
         with path.open("rb") as stream:
             digest = hashlib.file_digest(stream, "sha256").hexdigest()
@@ -125,7 +139,7 @@ def _sha256(name: str, path: Path, memos: Path) -> str:
             memo.write_text(f"{stamp}={digest}")  # a torn memo is too short, and is ignored
     except OSError as error:
         raise RoadproofError(f"{name} cannot be read: {error}.") from None
-    return digest
+    return digest, status.st_mtime_ns
 
 
 def _stamp(status: os.stat_result) -> str:

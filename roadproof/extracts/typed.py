@@ -12,8 +12,9 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from roadproof.errors import RoadproofError
 from roadproof.extracts import limits
-from roadproof.extracts.grid import Block, Grid, no_header
-from roadproof.extracts.headers import HEAD_ROWS, header_row, key
+from roadproof.extracts.grid import Block, Grid, no_header, wrong_header
+from roadproof.extracts.headers import HEAD_ROWS, first_record, header_row, key
+from roadproof.study.columns import Source
 
 _BATCH_ROWS = 65_536
 
@@ -42,22 +43,27 @@ def open_parquet(name: str, path: Path) -> Grid:
     return Grid(name, header, blocks)
 
 
-def open_workbook(name: str, path: Path, sheet: str | None, known: Collection[str]) -> Grid:
+def open_workbook(name: str, path: Path, source: Source, known: Collection[str]) -> Grid:
     """Lines are the sheet's row numbers."""
     try:
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-            first_line, rows = _sheet(name, book, sheet, known)
+            first_line, rows = _sheet(name, book, source.sheet, known)
     except CalamineError:
         raise RoadproofError(
             f"{name} is a damaged workbook, or needs a password. Save it again, or as CSV."
         ) from None
-    at = header_row(rows[:HEAD_ROWS], known)
-    if at is None:
+    if header := source.header:
+        start = first_record(rows[:HEAD_ROWS], header)
+        if len(rows[0]) != len(header):
+            raise wrong_header(name, len(rows[0]), header)
+    elif (at := header_row(rows[:HEAD_ROWS], known)) is not None:
+        header, start = rows[at], at + 1
+    else:
         raise no_header(name)
-    body = rows[at + 1 :]
-    columns = [pa.array([row[n] for row in body], pa.string()) for n in range(len(rows[at]))]
-    block = Block(np.arange(len(body)) + first_line + at + 1, columns, last=True)
-    return Grid(name, rows[at], lambda: iter([block]), first_line - 1 + at)
+    body = rows[start:]
+    columns = [pa.array([row[n] for row in body], pa.string()) for n in range(len(header))]
+    block = Block(np.arange(len(body)) + first_line + start, columns, last=True)
+    return Grid(name, header, lambda: iter([block]), first_line - 1 + max(start - 1, 0))
 
 
 def _sheet(

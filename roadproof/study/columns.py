@@ -1,8 +1,9 @@
 """The `source` and `columns` sections: which files to read, and what each column holds."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from roadproof.study.section import Code, Codes, Section
 
@@ -32,7 +33,11 @@ class Source(Section):
     encoding: str | None = None
     """The text encoding, such as `cp1252`. Default: detected for each file."""
     delimiter: str | None = Field(default=None, min_length=1, max_length=1)
-    """The character between fields. Default: detected for each file."""
+    """The character between fields; a space stands for any run of them. Default: detected."""
+    header: Annotated[list[Code], Field(min_length=1)] | None = None
+    """The column names, in order, of files that have no header row."""
+    deliveries: Literal["snapshots", "increments"] | None = None
+    """Whether a later file restates the whole table, or adds and revises some of its records."""
     max_rejects: float = Field(default=0.01, ge=0, le=1)
     """The share of a file's rows that may be unreadable before the build fails."""
 
@@ -60,6 +65,12 @@ class Column(Section):
     """How to read dates such as 01/02/2020, where the file itself does not settle it."""
     decimal: Literal["point", "comma"] | None = None
     """How to read numbers such as 1,234, where the file itself does not settle it."""
+    precision: Literal["month"] | None = None
+    """Keep only the year and month of a date, as the month's first day. Reads 2021-03 too."""
+    zone: str | None = None
+    """Where the crashes happened, such as `America/Montreal`. Moments are kept in its time."""
+    clock: Literal["local", "utc"] = "local"
+    """The time in which moments without an offset are written. `utc` needs `zone`."""
     known: Literal["at-report", "later"] = "at-report"
     """When the value becomes known. Columns known only later are refused as features."""
     bins: list[float] = []
@@ -69,3 +80,23 @@ class Column(Section):
     @classmethod
     def _from_type_alone(cls, value: Any) -> Any:
         return {"type": value} if isinstance(value, str) else value
+
+    @field_validator("zone")
+    @classmethod
+    def _is_a_zone(cls, zone: str | None) -> str | None:
+        try:
+            return zone if zone is None else ZoneInfo(zone).key
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(
+                f"{zone!r} is not a time zone. Use a name such as America/Montreal, or UTC"
+            ) from None
+
+    @model_validator(mode="after")
+    def _time_keys_fit(self) -> Self:
+        if self.precision and self.type != "date":
+            raise ValueError("`precision` is for a column of type date")
+        if self.zone and (self.sql or self.type not in ("date", "datetime")):
+            raise ValueError("`zone` is for a date or datetime that is read from the files")
+        if self.clock == "utc" and not self.zone:
+            raise ValueError("`clock: utc` needs `zone`, to say where the crashes happened")
+        return self
