@@ -1,0 +1,1 @@
+"""Road frames: finding them, placing them on tracks, and encoding each once."""
