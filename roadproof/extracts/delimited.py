@@ -200,8 +200,8 @@ class _Reader:
             unfinished = last and text[-1:] not in (b"\n", b"")
             text += b"\n" * unfinished
             if self._head.padded or self._head.delimiter == " ":
-                whole = text.rfind(b"\n") + 1
-                text = self._syntax.unpad(text[:whole]) + text[whole:]
+                end = text.rfind(b"\n") + 1
+                text = self._syntax.unpad(text[:end]) + text[end:]
             _check_lines(self._text.name, text, line)
             margin = max(len(text) - limits.ROW_BYTES - 1, 0)
             stop = len(text) if last else text.index(b"\n", margin) + 1
