@@ -1,0 +1,167 @@
+"""Every frame's route, time and content, or why it has none."""
+
+import io
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+
+from roadproof.digests import of_data
+from roadproof.errors import RoadproofError
+from roadproof.extracts.locate import local_files
+from roadproof.models import threads
+from roadproof.routes.frames import images, stamps, videos
+from roadproof.routes.frames.footage import SUFFIXES, Footage, files_of
+from roadproof.routes.frames.listings import Entry, from_table, from_times
+from roadproof.routes.frames.references import Place, Reference, Unreadable
+from roadproof.routes.frames.settings import Frames
+from roadproof.tables import table_of
+
+Spans = Mapping[str, tuple[float, float]]
+
+_SHOTS_PER_SPACING = 4
+_FILES_A_TASK = 16
+_SHOWN = (960, 720)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A row of the index. One without a `problem` has a route, a time and a picture."""
+
+    route: str | None
+    t: float | None
+    """Seconds on the track's clock."""
+    frame: str | None
+    problem: str | None
+    file: str
+
+
+def index_frames(frames: Frames, root: Path, routes: Spans, scratch: Path) -> pa.Table:
+    """A `Frame` for each image, and for a video's pictures, four to each `spacing`.
+
+    `routes` gives the first and last time of each route, by name. A frame's route is the table's,
+    else the one that its file or a folder is named after. If no frame has either, it is the only
+    route that was under way at the time.
+    """
+    with Footage(root) as footage, ThreadPoolExecutor(threads.allowed()) as pool:
+        listed = list(_entries(frames, root, footage, scratch).items())
+        tasks = (listed[at : at + _FILES_A_TASK] for at in range(0, len(listed), _FILES_A_TASK))
+        read = pool.map(lambda task: [_read(*one, frames, routes, footage) for one in task], tasks)
+        found = [row for task in read for rows in task for row in rows]
+    if not any(row.route in routes for row in found):
+        found = _placed_by_time(found, routes)
+    return table_of(Frame, _checked(found, routes, frames.max_age))
+
+
+def signature(frames: Frames, root: Path) -> str:
+    """Changes when a file is added, removed or written. It reads no file's content."""
+    tables = local_files(frames.table, root) if frames.table else []
+    named = [(one, root / one) for one in files_of(frames, root)] + [(p.name, p) for p in tables]
+    stats = ((ascii(name), path.stat()) for name, path in named)
+    return of_data([(name, status.st_size, status.st_mtime_ns) for name, status in stats])
+
+
+def picture(reference: str, root: Path) -> bytes:
+    """The frame as a JPEG that fits a screen, without its metadata."""
+    with Footage(root) as footage:
+        ((_, image),) = footage.pictures([Reference.parse(reference)], _SHOWN)
+    image.thumbnail(_SHOWN)
+    image.info.clear()
+    image.save(shown := io.BytesIO(), "JPEG", quality=90)
+    return shown.getvalue()
+
+
+def _entries(frames: Frames, root: Path, footage: Footage, scratch: Path) -> dict[Place, Entry]:
+    everything = list(footage.places(files_of(frames, root)))
+    pattern = f"*/{(frames.members or '*').lower()}"
+    places = [
+        place
+        for place in everything
+        if (name := f"/{place}".lower()).endswith(SUFFIXES) and fnmatchcase(name, pattern)
+    ]
+    if not places:
+        raise RoadproofError(
+            f"{', '.join(frames.files)} holds no image or video. Correct `files` or `members` under "
+            f"`frames`. These endings are read, loose or in a zip: {' '.join(SUFFIXES)}."
+        )
+    if frames.table:
+        return from_table(frames.table, places, root, scratch)
+    if frames.times:
+        return from_times(frames.times, places, everything, footage)
+    return dict.fromkeys(places, Entry())
+
+
+def _read(
+    place: Place, entry: Entry, frames: Frames, routes: Spans, footage: Footage
+) -> list[Frame]:
+    zone, path = ZoneInfo(frames.timezone), place.path
+    is_video = path.suffix.lower() in videos.SUFFIXES
+    start, prefix = stamps.in_name(path.stem, zone)
+    if entry.time is not None:
+        start = stamps.in_cell(entry.time, zone)
+    # An image's whole name is not tried, since image 7 has nothing to do with route 7.
+    names = [path.stem] * is_video + [prefix.strip("-_ .")] * (prefix != path.stem)
+    names += [part.removesuffix(".zip") for part in reversed(path.parent.parts)]
+    route = entry.route or next((name for name in names if name in routes), None)
+    if entry.problem:
+        return [Frame(route, None, None, entry.problem, str(place))]
+    try:
+        with footage.open(place) as stream:
+            if is_video:
+                shots = videos.shots(stream, frames.spacing / _SHOTS_PER_SPACING)
+                pictures = [(s.seconds, Reference(place, s.ticks, s.digest)) for s in shots]
+            else:
+                content, digest = images.read(stream)
+                image = images.decode(content, (1, 1))
+                if start is None and entry.time is None:
+                    start = stamps.in_cell(images.taken(image), zone)
+                pictures = [(0, Reference(place, (), digest))]
+        if start is None:
+            raise Unreadable("it has no time, or none that can be read without doubt")
+    except Unreadable as why:
+        when = None if start is None else start + frames.offset
+        return [Frame(route, when, None, str(why), str(place))]
+    start += frames.offset
+    return [Frame(route, start + after, str(one), None, str(place)) for after, one in pictures]
+
+
+def _placed_by_time(found: list[Frame], routes: Spans) -> list[Frame]:
+    times = np.array([row.t for row in found], np.float64)
+    order = np.argsort(times)
+    rising, counts, owners = times[order], np.zeros(len(found), int), np.empty(len(found), object)
+    for name, (first, last) in routes.items():
+        within = order[np.searchsorted(rising, first) : np.searchsorted(rising, last, "right")]
+        counts[within] += 1
+        owners[within] = name
+    reasons = ["no route was under way at its time", None, "several routes were under way then"]
+    return [
+        row
+        if row.route
+        else replace(
+            row, route=owner if count == 1 else None, problem=row.problem or reasons[min(count, 2)]
+        )
+        for row, count, owner in zip(found, counts, owners, strict=True)
+    ]
+
+
+def _checked(found: list[Frame], routes: Spans, max_age: float) -> list[Frame]:
+    rows, filled = [], set()
+    for row in sorted(found, key=lambda row: (row.route or "", row.t or 0, row.file)):
+        if row.problem or row.t is None:
+            problem = row.problem
+        elif row.route not in routes:
+            problem = "its name, folder or row names no route that has a track"
+        elif not routes[row.route][0] - max_age <= row.t <= routes[row.route][1]:
+            problem = "its time lies outside its route's"
+        elif (row.route, row.t) in filled:
+            problem = "another frame of its route has the same time"
+        else:
+            problem = None
+            filled.add((row.route, row.t))
+        rows.append(replace(row, problem=problem) if problem else row)
+    return rows
