@@ -12,11 +12,16 @@ from roadproof.study.consistency import problems
 from roadproof.study.document import Document, parse, read
 from roadproof.study.narratives import NarrativeStudy
 from roadproof.study.problems import Problem, suggestion
+from roadproof.study.routes import RouteStudy
 from roadproof.study.schema import Study
 from roadproof.study.table import TableStudy
 
 PRESETS = Path(__file__).parent / "presets"
-SCHEMAS: dict[str, type[Study]] = {"table": TableStudy, "narratives": NarrativeStudy}
+SCHEMAS: dict[str, type[Study]] = {
+    "table": TableStudy,
+    "narratives": NarrativeStudy,
+    "routes": RouteStudy,
+}
 
 # These describe one whole, so a study's own value replaces the preset's and is not mixed with it.
 _REPLACED = ("features", "classes", "decision", "abstain")
@@ -65,7 +70,7 @@ def _validated(document: Document) -> Study:
             raise _refusal(document, [Problem(("preset",), str(error))]) from None
     keys = _merged(base, document.data)
     if not (schema := SCHEMAS.get(str(keys.get("kind", "table")))):
-        raise _refusal(document, [Problem(("kind",), f"must be {' or '.join(SCHEMAS)}")])
+        raise _refusal(document, [Problem(("kind",), f"must be one of {', '.join(SCHEMAS)}")])
     try:
         study = schema.model_validate(keys).completed()
     except ValidationError as error:

@@ -1,0 +1,1 @@
+"""From users' track files to routes."""
