@@ -1,0 +1,45 @@
+"""The manoeuvre that follows each anchor. This is the only module that reads the future."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadproof.routes.cleaning import Path
+from roadproof.routes.settings import MANOEUVRES, Labelling
+from roadproof.routes.tracks import Floats, Indices
+
+Vectors = NDArray[np.complex128]
+UNKNOWN = -1
+
+
+def manoeuvres(path: Path, rows: Indices, labelling: Labelling) -> Indices:
+    """Indexes into `MANOEUVRES`, or `UNKNOWN` where the stretch ends before the later window does.
+
+    A window's speed and heading are those of the straight line between its ends. A vehicle whose
+    heading is unknown, as it is at a standstill, is never said to turn.
+    """
+    window, horizon = labelling.window_s, labelling.horizon_s
+    now = path.at(rows, 0) - path.at(rows, -window)
+    ahead = path.at(rows, horizon + window / 2) - path.at(rows, horizon - window / 2)
+    speed, later = length(now) / window, length(ahead) / window
+    turn = turn_deg(now, ahead, labelling.heading_from_m)
+    rules = {
+        "stop": later < labelling.stop_below_mps,
+        "turn_left": turn >= labelling.turn_deg,
+        "turn_right": turn <= -labelling.turn_deg,
+        "slow": (speed >= labelling.slow_from_mps) & (later < labelling.slow_share * speed),
+        "continue": ~np.isnan(later),
+    }
+    return np.select(list(rules.values()), [MANOEUVRES.index(name) for name in rules], UNKNOWN)
+
+
+def length(vectors: Vectors) -> Floats:
+    """In real arithmetic, whose rounding does not depend on a row's place in the array."""
+    return np.sqrt(vectors.real**2 + vectors.imag**2)
+
+
+def turn_deg(before: Vectors, after: Vectors, least_m: float) -> Floats:
+    """Degrees to the left from one displacement to another. NaN if either is under `least_m`."""
+    cross = before.real * after.imag - before.imag * after.real
+    dot = before.real * after.real + before.imag * after.imag
+    known = np.minimum(length(before), length(after)) >= least_m
+    return np.where(known, np.degrees(np.arctan2(cross, dot)), np.nan)
