@@ -8,8 +8,10 @@ from assets.records import load_examples
 from roadproof.audits.subject import Audit, Audited
 from roadproof.findings import Finding
 from roadproof.records.labels import Class, focus_of
+from roadproof.scope import Scope
 from roadproof.study.columns import Column
 from roadproof.study.schema import RESERVED
+from roadproof.study.splits import group_of
 from roadproof.study.table import TableStudy
 from warehouse.steps import Blocked, Step
 from warehouse.work import Work
@@ -23,12 +25,15 @@ class _Subject:
     date: str | None
     feed: str | None
     seed: int
+    weight: str | None
+    cluster: str | None
 
 
 def audit_steps(study: TableStudy, records: Step) -> dict[str, Step]:
     """The audits of the whole study, by name."""
     keys = tuple(study.target_columns()), tuple(study.id), study.date, study.feed
-    subject = _Subject(study.columns, *keys, study.seed)
+    cluster = study.weight and (study.cluster or group_of(study.split))
+    subject = _Subject(study.columns, *keys, study.seed, study.weight, cluster)
     caps = {
         name: (one.fields(), one.max_blanks, one.filter) for name, one in study.experiments.items()
     }
@@ -132,23 +137,23 @@ def _audited(work: Work, subject: _Subject) -> Audited:
     return Audited(work.con, "records.records", classes=labels, focus=focus_of(classes), **settings)
 
 
-def _store(work: Work, audit: Audit, **constants: str) -> None:
-    work.write_all(audit.tables, **constants)
-    work.report(audit.findings, **constants)
+def _store(work: Work, audit: Audit, scope: Scope, **constants: str) -> None:
+    work.write_all(audit.tables, **constants, **scope.columns)
+    work.report(scope.findings(audit.findings), **constants)
     for name, draw in audit.plots.items():
-        work.plot(name, draw())
+        work.plot(name, scope.plot(draw()))
 
 
 def _leaks(work: Work, subject: _Subject) -> None:
     from roadproof.audits.leaks import audit_leaks
 
-    _store(work, audit_leaks(_audited(work, subject)))
+    _store(work, audit_leaks(_audited(work, subject)), Scope.sample(subject.weight))
 
 
 def _reporter(work: Work, subject: _Subject) -> None:
     from roadproof.audits.reporter import audit_reporter
 
-    _store(work, audit_reporter(_audited(work, subject)))
+    _store(work, audit_reporter(_audited(work, subject)), Scope.sample(subject.weight))
 
 
 def _missingness(
@@ -156,31 +161,36 @@ def _missingness(
 ) -> None:
     from roadproof.audits.missingness import audit_missingness
 
-    _store(work, audit_missingness(_audited(work, subject), caps))
+    _store(work, audit_missingness(_audited(work, subject), caps), Scope.sample(subject.weight))
 
 
 def _duplicates(work: Work, subject: _Subject) -> None:
     from roadproof.audits.duplicates import audit_duplicates
 
-    _store(work, audit_duplicates(_audited(work, subject)))
+    _store(work, audit_duplicates(_audited(work, subject)), Scope.sample(subject.weight))
 
 
 def _drift(work: Work, subject: _Subject) -> None:
     from roadproof.audits.drift import audit_drift
 
-    _store(work, audit_drift(_audited(work, subject)))
+    _store(work, audit_drift(_audited(work, subject)), Scope.sample(subject.weight))
 
 
 def _rates(work: Work, subject: _Subject) -> None:
     from roadproof.audits.describe import describe
 
-    _store(work, describe(_audited(work, subject)))
+    audit = describe(_audited(work, subject))
+    if subject.weight:  # it holds figures of both kinds, and its columns say which
+        work.write("label_shares", audit.tables.pop("label_shares"))
+    _store(work, audit, Scope.population(subject.weight))
 
 
 def _optimism(work: Work, experiment: str, seed: int) -> None:
     from roadproof.audits.optimism import audit_split_optimism
 
-    _store(work, audit_split_optimism(load_examples(work), seed), experiment=experiment)
+    examples = load_examples(work)
+    audit = audit_split_optimism(examples, seed)
+    _store(work, audit, Scope.sample(examples.weight), experiment=experiment)
 
 
 def _clearance(work: Work, experiment: str, fields: list[str], accepted: dict[str, str]) -> None:

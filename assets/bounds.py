@@ -3,6 +3,7 @@
 from functools import partial
 
 from assets.records import load_examples
+from roadproof.scope import Scope
 from roadproof.study.table import TableStudy
 from warehouse.steps import Step
 from warehouse.work import Work
@@ -49,15 +50,17 @@ def _bounds(
     from roadproof.bounds.analysis import analyse
     from roadproof.bounds.plots import plots
 
+    examples = load_examples(work)
     analysis = analyse(
-        load_examples(work),
+        examples,
         bins=bins,
         blocks=blocks,
         codebook=codebook,
         seed=seed,
         progress=work.progress,
     )
-    work.write_all(analysis.tables(), experiment=experiment)
-    work.report(analysis.findings, experiment=experiment)
+    scope = Scope.sample(examples.weight)
+    work.write_all(analysis.tables(), experiment=experiment, **scope.columns)
+    work.report(scope.findings(analysis.findings), experiment=experiment)
     for name, figure in plots(analysis).items():
-        work.plot(name, figure)
+        work.plot(name, scope.plot(figure))

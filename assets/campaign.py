@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from roadproof.findings import Finding
 from roadproof.narratives.screening import Confusion, Flip, flips, recurring_confusions
+from roadproof.scope import Scope
 from roadproof.sql import identifier
 from roadproof.study.narratives import NarrativeStudy
 from roadproof.tables import table_of, with_constants
@@ -53,7 +55,7 @@ def campaign_step(study: NarrativeStudy, models: Mapping[str, Step]) -> Step:
         "publishing",
         "One row per screening of an experiment on the tuning cases, with the cases that it fixed "
         "and broke, the recurring confusions, and each confirm on the holdout.",
-        partial(_campaign, settings=settings),
+        partial(_campaign, settings=settings, weight=study.weight),
         {f"{name}/model": model for name, model in models.items()},
         watches=lambda ledger: ledger.head("screened", "scored"),
         appends=True,
@@ -66,16 +68,17 @@ def _rule(work: Work, rule: dict[str, Any]) -> None:
     work.write("campaign_rule", pa.Table.from_pylist([rule]))
 
 
-def _campaign(work: Work, settings: dict[str, dict[str, Any]]) -> None:
+def _campaign(work: Work, settings: dict[str, dict[str, Any]], weight: str | None) -> None:
     ledger, confusions = work.ledger, []
+    columns = "record_id, label, prediction, needs_review" + ", weight" * bool(weight)
     for name, own in settings.items():
         source = f"{identifier(f'{name}/model')}.kept.predictions"
-        calls = work.read(f"SELECT record_id, label, prediction, needs_review FROM {source}")
+        calls = work.read(f"SELECT {columns} FROM {source}")
         campaign.screen(ledger, name, own, calls)
         found = table_of(Confusion, recurring_confusions(calls))
-        confusions.append(with_constants(found, experiment=name))
+        confusions.append(with_constants(found, experiment=name, **Scope.sample(weight).columns))
 
-    entries, log, flipped = ledger.entries("screened"), [], []
+    entries, log, flipped, weighted = ledger.entries("screened"), [], [], []
     for at, entry in enumerate(entries):
         name, calls = entry.facts["experiment"], campaign.screened_calls(ledger, entry)
         # An experiment is set against its own last screening; a new one against the first one's.
@@ -87,7 +90,9 @@ def _campaign(work: Work, settings: dict[str, dict[str, Any]]) -> None:
         base = max((i for i in range(at) if entries[i].facts["experiment"] == wanted), default=at)
         changes = list(flips(campaign.screened_calls(ledger, entries[base]), calls))
         flipped.append(with_constants(table_of(Flip, changes), screening=at + 1))
-        right = pa.compute.mean(pa.compute.equal(calls["label"], calls["prediction"])).as_py()
+        weighted.append("weight" in calls.column_names)
+        agrees = pa.compute.equal(calls["label"], calls["prediction"]).to_numpy()
+        right = float(np.average(agrees, weights=calls["weight"] if weighted[-1] else None))
         tally = Counter(change.outcome for change in changes)
         changed = (
             _changed(entries[base].facts["settings"], entry.facts["settings"])
@@ -100,7 +105,10 @@ def _campaign(work: Work, settings: dict[str, dict[str, Any]]) -> None:
                 at + 1, name, against, changed, len(calls), right, tally["fixed"], tally["broke"]
             )
         )
-    work.write("screenings", table_of(_Screening, log))
+    screenings = table_of(_Screening, log)
+    if weight or any(weighted):  # the log may reach back to before the weight was declared
+        screenings = screenings.append_column("weighted", pa.array(weighted))
+    work.write("screenings", screenings)
     work.write("screening_flips", pa.concat_tables(flipped))
     work.con.execute(
         """CREATE TABLE screening_classes AS SELECT screening, label,

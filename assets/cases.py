@@ -14,6 +14,7 @@ from roadproof.narratives.calls import CONFIGURATION, understand
 from roadproof.narratives.cases import Case, Doubt, SheetCall, audit_sheet, doubts, under_own_names
 from roadproof.narratives.reading import Reading
 from roadproof.records.labels import Class, focus_of
+from roadproof.scope import Scope
 from roadproof.sql import identifier, literal
 from roadproof.study.narratives import NarrativeStudy
 from roadproof.tables import table_of
@@ -52,6 +53,7 @@ def cases_step(study: NarrativeStudy, checks: Step, seal: Step) -> Step:
                 for name in filter(None, (study.severity, *study.sheet.values()))
             },
             load=cast(Loader, checks.load),
+            scope=Scope.sample(study.weight),
         ),
         {"records": seal.parents["records"], "checks": checks, "seal": seal},
         claims={
@@ -97,6 +99,7 @@ def _cases(
     sheet: dict[str, str],
     codes: dict[str, dict[str, str]],
     load: Loader,
+    scope: Scope,
 ) -> None:
     types = {"text": "VARCHAR", "day": "DATE", "location": "VARCHAR", "severity": "VARCHAR"}
     chosen = [
@@ -146,7 +149,8 @@ def _cases(
     work.write("kept.rows", pa.Table.from_pylist(rows))
     work.write("doubts", table_of(Doubt, doubts(cases)), experiment=experiment)
     audit, findings = audit_sheet(cases, [CONFIGURATION, *sheet])
-    work.write("sheet_audit", table_of(SheetCall, audit))
+    work.write("sheet_audit", table_of(SheetCall, audit), **scope.columns)
+    findings = scope.findings(findings)
     findings += [
         Finding(
             "unknown_sheet_value",

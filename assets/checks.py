@@ -9,6 +9,7 @@ from assets.records import load_examples
 from roadproof.errors import RoadproofError
 from roadproof.narratives.reading import Reading
 from roadproof.records.labels import DEVELOPMENT
+from roadproof.scope import Scope
 from roadproof.sql import identifier
 from roadproof.study.narratives import NarrativeStudy
 from roadproof.tables import table_of
@@ -38,6 +39,7 @@ def checks_step(study: NarrativeStudy, name: str, readings: Step) -> Step:
                 "disabled": experiment.disabled_rules,
             },
             share=experiment.review_share,
+            scope=Scope.sample(study.weight),
         ),
         {"readings": readings},
         load=partial(load_model, claude=experiment.claude),
@@ -62,7 +64,9 @@ def model_step(study: NarrativeStudy, name: str, examples: Step, checks: Step, r
     )
 
 
-def _checks(work: Work, experiment: str, about: dict[str, object], share: float) -> None:
+def _checks(
+    work: Work, experiment: str, about: dict[str, object], share: float, scope: Scope
+) -> None:
     from roadproof.narratives.checks import RuleAudit, audit_rules
     from roadproof.narratives.model import Checker
 
@@ -77,8 +81,8 @@ def _checks(work: Work, experiment: str, about: dict[str, object], share: float)
     checker = checker.flagging(share, texts, readings)
     checked = checker.check(texts, readings)
     audit, findings = audit_rules(checked, labels)
-    work.write("rule_audit", table_of(RuleAudit, audit), experiment=experiment)
-    work.report(findings, experiment=experiment)
+    work.write("rule_audit", table_of(RuleAudit, audit), experiment=experiment, **scope.columns)
+    work.report(scope.findings(findings), experiment=experiment)
     after = {
         "reading": pa.array([one.reading.model_dump_json() for one in checked], pa.string()),
         "flags": pa.array(
@@ -96,6 +100,7 @@ def _model(work: Work, experiment: str, seed: int) -> None:
 
     from roadproof.evaluation.judging import Entrant, Judged, anonymous_groups, judge
     from roadproof.evaluation.validation import plots_of, skill
+    from roadproof.metrics.shares import LabelShare, label_shares
     from roadproof.models.model import baselines
     from roadproof.narratives.checks import Checked
     from roadproof.narratives.model import Checker
@@ -118,12 +123,26 @@ def _model(work: Work, experiment: str, seed: int) -> None:
     cases = examples.take(tuning)
     checked = [
         Checked(Reading.model_validate_json(row["reading"]), row["flagged"], (), ())
-        for row in found.take(tuning).to_pylist()
+        for row in found.to_pylist()
     ]
-    made = {"selected": checker.prediction(checked), **baselines(checker.shares, len(cases), seed)}
+    if examples.weight is not None:
+        unshown = np.flatnonzero(~examples.validation & ~found["shown"].to_numpy())
+        checker = checker.for_population(examples, checked, unshown)
+        shares = label_shares(examples.y, examples.classes, examples.cluster, examples.weight)
+        work.write("label_shares", table_of(LabelShare, shares), experiment=experiment)
+    selected = checker.prediction([checked[at] for at in tuning])
+    made = {"selected": selected, **baselines(checker.shares, len(cases), seed)}
     groups = anonymous_groups(cases.cluster, cases.record_id)
     judged = {
-        name: Judged(cases.y, one.proba, one.predicted, groups, cases.classes, cases.focus)
+        name: Judged(
+            cases.y,
+            one.proba,
+            one.predicted,
+            groups,
+            cases.classes,
+            cases.focus,
+            weight=cases.weight,
+        )
         for name, one in made.items()
     }
     entrants = {Entrant(n, "validation", n == "selected"): one for n, one in judged.items()}
@@ -133,7 +152,7 @@ def _model(work: Work, experiment: str, seed: int) -> None:
         "kept.predictions",
         judged["selected"].identified(cases.record_id, made["selected"].abstained),
     )
-    work.keep_files(files)
+    work.keep_files(files | checker.to_files())
     about = {
         "family": checker.family,
         "primary_metric": "accuracy",

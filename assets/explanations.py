@@ -8,6 +8,7 @@ from assets.models import family_modules, load_search
 from assets.records import load_examples
 from roadproof.explain.place import place_fields
 from roadproof.models.settings import Modelling
+from roadproof.scope import Scope
 from roadproof.seeds import derive_seed
 from roadproof.sql import identifier
 from roadproof.study.columns import Column
@@ -115,10 +116,13 @@ def _explanations(
     ranked = reasons.importances(
         model.fields, explained["sample"][1], experiment.features, place_fields(experiment)
     )
-    work.write("importances", table_of(reasons.Importance, ranked), experiment=name)
+    scope = Scope.sample(examples.weight)
+    work.write(
+        "importances", table_of(reasons.Importance, ranked), experiment=name, **scope.columns
+    )
     stack = [
         with_constants(reasons.by_record(model.fields, values, rows, columns), source=source)
         for source, (rows, values) in explained.items()
     ]
     work.write("reasons", pa.concat_tables(stack), experiment=name)
-    work.plot("importances", plot_importances(ranked, model.classes[model.focus]))
+    work.plot("importances", scope.plot(plot_importances(ranked, model.classes[model.focus])))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from assets.records import load_examples
 from roadproof.findings import Finding
 from roadproof.models.settings import Modelling, SearchSettings
+from roadproof.scope import Scope
 from roadproof.study.table import TableStudy
 from roadproof.tables import table_of
 from warehouse.steps import Step
@@ -105,21 +106,29 @@ def _search(work: Work, experiment: str, family: str, settings: SearchSettings, 
     from roadproof.models.plots import plot_search
     from roadproof.models.search import Trial, search_family
 
+    examples = load_examples(work)
+    scope = Scope.population(examples.weight)
     search = search_family(
-        load_examples(work),
+        examples,
         family,
         settings,
         seed,
         checkpoint=work.checkpoint,
         progress=work.progress,
     )
-    work.write("trials", table_of(Trial, search.trials), experiment=experiment, optimistic=True)
+    work.write(
+        "trials",
+        table_of(Trial, search.trials),
+        experiment=experiment,
+        optimistic=True,
+        **scope.columns,
+    )
     # Timings stay out of the files, so an identical search changes nothing that follows.
     work.keep_files({k: v for k, v in search.to_files().items() if k != "seconds.json"})
     work.notes["best"] = (
         f"{search.metric} {search.best.value:.4f} (optimistic), trial {search.best.number}"
     )
-    work.plot("trials", plot_search(search.trials))
+    work.plot("trials", scope.plot(plot_search(search.trials)))
 
 
 def _model(work: Work, experiment: str, modelling: Modelling, seed: int) -> None:
@@ -136,7 +145,8 @@ def _model(work: Work, experiment: str, modelling: Modelling, seed: int) -> None
     validation = Validation.of(examples, final, searches, modelling, seed)
     work.write_all(validation.tables, experiment=experiment)
     leaderboard = table_of(Standing, selection.leaderboard)
-    work.write("leaderboard", leaderboard, experiment=experiment, optimistic=True)
+    mark = Scope.population(examples.weight).columns
+    work.write("leaderboard", leaderboard, experiment=experiment, optimistic=True, **mark)
     work.write("doubts", table_of(Doubt, final.review), experiment=experiment)
     work.write("kept.predictions", validation.predictions)
     work.keep_files(final.model.to_files())
@@ -176,6 +186,7 @@ def _ablation(
     tests = ablate(examples, search, blocks, settings, seed, work.progress)
     curve = learning_curve(examples, search, settings, seed, work.progress)
     tables = {"ablation": table_of(Ablation, tests), "learning_curve": table_of(CurvePoint, curve)}
-    work.write_all(tables, experiment=experiment, family=family, optimistic=True)
-    work.plot("ablation", plot_ablation(tests))
-    work.plot("learning_curve", plot_curve(curve))
+    scope = Scope.population(examples.weight)
+    work.write_all(tables, experiment=experiment, family=family, optimistic=True, **scope.columns)
+    work.plot("ablation", scope.plot(plot_ablation(tests)))
+    work.plot("learning_curve", scope.plot(plot_curve(curve)))

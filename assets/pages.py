@@ -23,7 +23,9 @@ def pages_step(
 ) -> Step:
     """Without `browser_model` there is only the explorer."""
     experiment = study.experiments[name]
-    about = About(study.description, name, experiment.description, study.licence)
+    about = About(
+        study.description, name, experiment.description, study.licence, weight=study.weight
+    )
     return Step(
         f"{name}/pages",
         "publishing",

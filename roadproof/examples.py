@@ -46,9 +46,14 @@ class Examples:
             cluster=np.unique(self.cluster[index], return_inverse=True)[1],
             validation=self.validation[index],
             time=None if self.time is None else self.time[index],
-            weight=self.weight_of(index),
+            weight=None if self.weight is None else self.weight[index],
         )
 
-    def weight_of(self, rows: NDArray[np.integer]) -> NDArray[np.float64] | None:
+    def shares(self, rows: NDArray[np.integer] | slice = slice(None)) -> list[float]:
+        """Each class's share of these records, by weight if they have one."""
+        totals = np.bincount(self.y[rows], self.weight_of(rows), len(self.classes))
+        return (totals / totals.sum()).tolist()
+
+    def weight_of(self, rows: NDArray[np.integer] | slice) -> NDArray[np.float64] | None:
         """The sampling weights at these positions, if there are any."""
         return None if self.weight is None else self.weight[rows]

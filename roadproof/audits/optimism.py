@@ -53,9 +53,9 @@ def audit_split_optimism(examples: Examples, seed: int) -> Audit:
     Forward, it is fitted on the three earlier quarters. At random, each record is scored by a fit
     on a random three quarters without it. The scored records and training sizes are thus the same,
     and the gap has a paired interval. Past 200,000 records it uses a seeded sample. Without dates,
-    or with too few of the focus class on either side, the table is empty.
+    or with too few of the focus class on either side, the table is empty. It ignores weights.
     """
-    gaps = _gaps(examples, seed)
+    gaps = _gaps(replace(examples, weight=None), seed)
     findings = []
     if gaps and (gap := gaps[0]).valid and gap.low > _LEAST_RELATIVE_GAP * gap.forward:
         message = (

@@ -40,6 +40,9 @@ class Audited:
     feed: str | None = None
     """The column that says which feed or agency reported a record."""
     seed: int = 0
+    weight: str | None = None
+    """The column of sampling weights. Only outcome rates apply it, and `cluster` with it."""
+    cluster: str | None = None
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ MANIFEST = "manifest.json"
 CONTRACT = "contract.json"
 FIGURES = ("value", "low", "high", "baseline", "rows", "clusters")
 SCORE_COLUMNS = ["part", "metric", *FIGURES, "valid", "optimistic"]
+WEIGHTED_COLUMNS = ["weighted", "effective_rows"]
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ class Shipment:
     seen: bool
     findings: list[dict[str, Any]]
 
+    @property
+    def weighted(self) -> bool:
+        """Whether its scores apply sampling weights."""
+        return any(row.get("weighted") for row in self.scores.to_pylist())
+
 
 def predictions_name(part: str) -> str:
     """The file that holds a part's predictions."""
@@ -55,7 +61,7 @@ def bundle_files(
     for one in shipments:
         own = {f"model/{name}": content for name, content in one.model.items()}
         own[CONTRACT] = one.contract.model_dump_json(indent=1).encode()
-        own["scores.csv"] = _csv(one.scores.select(SCORE_COLUMNS))
+        own["scores.csv"] = _csv(one.scores.select(SCORE_COLUMNS + WEIGHTED_COLUMNS * one.weighted))
         own["model_card.md"] = _card(one, about, licence).encode()
         for part, table in one.predictions.items():
             own[predictions_name(part)] = _csv(_anonymous(table, one))
@@ -72,6 +78,7 @@ def _anonymous(predictions: pa.Table, one: Shipment) -> pa.Table:
     """Without ids, and in an order that says nothing of them."""
     classes = one.contract.models[one.experiment].classes
     columns = ["group", *(f"p_{name}" for name in classes), "label", "prediction"]
+    columns += ["weight"] * one.weighted
     return predictions.select(columns).sort_by([(name, "ascending") for name in columns])
 
 
@@ -82,6 +89,8 @@ def _csv(table: pa.Table) -> bytes:
 
 
 def _card(one: Shipment, about: str | None, licence: str) -> str:
+    """A model may bring its own wording, as Markdown, in `card.json`: `model` (lines about what it
+    is), `validation` (a line on its validation figures) and `limits` (lines)."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         undefined=jinja2.StrictUndefined,
@@ -95,7 +104,8 @@ def _card(one: Shipment, about: str | None, licence: str) -> str:
     return templates.get_template("model_card.md.jinja").render(
         one=one,
         model=one.contract.models[one.experiment],
-        fields=json.loads(one.model["model.json"])["fields"],
+        fields=json.loads(one.model.get("model.json", "{}")).get("fields"),
+        own=json.loads(one.model.get("card.json", "null")),
         places=bool(json.loads(one.model.get("features.json", "{}")).get("lookups")),
         scores=scores,
         about=about,

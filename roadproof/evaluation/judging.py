@@ -8,10 +8,18 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from roadproof.metrics.classes import ClassScore, Confusion, class_scores, confusion
+from roadproof.metrics.classes import (
+    ClassScore,
+    Confusion,
+    class_scores,
+    confusion,
+    confusion_shares,
+)
 from roadproof.metrics.reliability import Bin, reliability
+from roadproof.metrics.resampling import Clusters
 from roadproof.metrics.scores import Score, score_all
 from roadproof.metrics.selective import Selection, risk_coverage
+from roadproof.scope import Scope
 from roadproof.seeds import derive_seed
 from roadproof.tables import table_of, with_constants
 
@@ -79,20 +87,26 @@ class Judged:
 
     def tables(self, seed: int, detailed: bool) -> dict[str, pa.Table]:
         """Aggregates only, so they may be shown of a holdout that is opened but not released."""
+        y, predicted, weight = self.y, self.predicted, self.weight
         tables = {
-            "scores": table_of(Score, self.scores(seed)),
-            "class_scores": table_of(
-                ClassScore, class_scores(self.y, self.predicted, self.classes)
-            ),
+            "class_scores": table_of(ClassScore, class_scores(y, predicted, self.classes, weight))
         }
         if detailed:
-            curve = risk_coverage(self.y, self.proba, predicted=self.predicted)
+            pairs, cluster = table_of(Confusion, confusion(y, predicted, self.classes)), None
+            if weight is not None:
+                shares = confusion_shares(y, predicted, len(self.classes), weight)
+                pairs = pairs.append_column("share", pa.array(shares))
+                cluster = Clusters.of(self.group, len(y)).of_row
+            bins = reliability(y, self.proba, self.focus, weights=weight, cluster=cluster)
+            curve = risk_coverage(y, self.proba, predicted=predicted, weights=weight)
             tables |= {
-                "confusion": table_of(Confusion, confusion(self.y, self.predicted, self.classes)),
-                "reliability": table_of(Bin, reliability(self.y, self.proba, self.focus)),
+                "confusion": pairs,
+                "reliability": table_of(Bin, bins),
                 "risk_coverage": table_of(Selection, curve),
             }
-        return tables
+        mark = Scope.population(weight).columns
+        marked = {name: with_constants(table, **mark) for name, table in tables.items()}
+        return {"scores": table_of(Score, self.scores(seed)), **marked}
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Reading anyone's predictions: `label`, a `p_<class>` for each class, and perhaps a group."""
+"""Reading anyone's predictions: `label`, each `p_<class>`, and perhaps a group and a weight."""
 
 import tempfile
 from dataclasses import dataclass
@@ -22,19 +22,20 @@ ROUNDING = 0.0005
 
 @dataclass(frozen=True)
 class PredictionsFile:
-    """What the file holds, and the column that grouped it, if any did."""
+    """What the file holds, and the columns that grouped and weighted it, if any did."""
 
     judged: Judged
     group: str | None
+    weight: str | None = None
 
 
 def read_predictions(
-    path: Path, group: str | None = None, focus: str | None = None
+    path: Path, group: str | None = None, focus: str | None = None, weight: str | None = None
 ) -> PredictionsFile:
     """Every row counts, so one that cannot be scored is an error.
 
-    Without `group`, a column named `group` is used. Without a `prediction` column, the most probable
-    class is. The focus is the rarest class unless it is named.
+    Without `group`, a column named `group` is used, and likewise for `weight`. Without a
+    `prediction` column, the most probable class is. The focus is the rarest class unless named.
     """
     header = _read(path, {"label": Column(type="category")}).column_names
     names = [name for name in header if name.lower().startswith("p_")]
@@ -43,9 +44,12 @@ def read_predictions(
             f"{path.name} needs a column p_<class> for each class, such as p_fatal and p_not_fatal. "
             f"It has: {', '.join(header[:-3])}."
         )
-    group = group or next((name for name in header if name.lower() == "group"), None)
+    spelt = {name.lower(): name for name in header}
+    group, weight = group or spelt.get("group"), weight or spelt.get("weight")
+    if weight and weight.lower() in ("label", "prediction", (group or "").lower()):
+        raise RoadproofError(f"{weight} cannot be the weight too. Name a column of its own.")
     # As text, since a category would blank a class named NA and merge 1 with 1.0.
-    columns = {name: Column(type="number") for name in names}
+    columns = {name: Column(type="number") for name in filter(None, [*names, weight])}
     columns |= {"label": Column(), "prediction": Column(optional=True)}
     table = _read(path, columns | ({group: Column(type="category")} if group else {}))
     if not len(table):
@@ -84,6 +88,11 @@ def read_predictions(
         keys = table[group].to_pylist()
         ranks = {key: at for at, key in enumerate(sorted(set(keys), key=lambda k: (len(k), k)))}
         groups = np.array([ranks[key] for key in keys])
+    weights = table[weight].to_numpy() if weight else None
+    if weights is not None:
+        usable = np.isfinite(weights) & (weights >= 0)
+        require(usable, f"{weight} is blank, negative or not a finite number")
+        require((weights > 0) | weights.any(), f"{weight} is 0, as in every row")
     counts = np.bincount(y, minlength=len(classes))
     at = len(classes) - 1 - int(np.where(counts, counts, len(y) + 1)[::-1].argmin())
     if (
@@ -99,8 +108,10 @@ def read_predictions(
             groups,
             classes,
             at,
+            weight=weights,
         ),
         group,
+        weight,
     )
 
 

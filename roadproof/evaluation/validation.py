@@ -23,6 +23,7 @@ from roadproof.metrics.selective import Selection
 from roadproof.models.final import Assessment, Final, assess
 from roadproof.models.search import Search
 from roadproof.models.settings import Modelling
+from roadproof.scope import Scope
 from roadproof.tables import rows_of
 
 if TYPE_CHECKING:
@@ -55,8 +56,10 @@ class Validation:
         groups = anonymous_groups(examples.cluster, examples.record_id)
 
         def judged(one: Assessment) -> Judged:
-            y, group = examples.y[one.rows], groups[one.rows]
-            return Judged(y, one.proba, one.predicted, group, examples.classes, examples.focus)
+            y, group, weight = examples.y[one.rows], groups[one.rows], examples.weight_of(one.rows)
+            return Judged(
+                y, one.proba, one.predicted, group, examples.classes, examples.focus, weight=weight
+            )
 
         rivals = {name: assess(examples, one, modelling, seed) for name, one in searches.items()}
         entrants = {
@@ -89,8 +92,9 @@ def plots_of(tables: Mapping[str, pa.Table], metric: Metric, focus: str) -> dict
         "risk_coverage": plot_risk_coverage(rows_of(Selection, tables["risk_coverage"])),
     }
     if any(scores["optimistic"].to_pylist()):
-        return {name: mark_optimistic(drawn) for name, drawn in plots.items()}
-    return plots
+        plots = {name: mark_optimistic(drawn) for name, drawn in plots.items()}
+    scope = Scope("population" if any(scores["weighted"].to_pylist()) else None)
+    return {name: scope.plot(drawn) for name, drawn in plots.items()}
 
 
 def skill(shipped: Judged, majority: Judged, seed: int) -> list[Finding]:
@@ -102,6 +106,7 @@ def skill(shipped: Judged, majority: Judged, seed: int) -> list[Finding]:
         majority.proba,
         shipped.group,
         shipped.focus,
+        weights=shipped.weight,
         seed=seed,
     )
     if not gap.valid:
@@ -115,4 +120,5 @@ def skill(shipped: Judged, majority: Judged, seed: int) -> list[Finding]:
         f"theirs by {gap.value:+.4f} (95% interval {gap.low:+.4f} to {gap.high:+.4f})."
     )
     remedy = "Do not act on its predictions. Add records, or features that bear on the outcome."
-    return [Finding("no_skill", "warning", "model", message, remedy)]
+    found = Finding("no_skill", "warning", "model", message, remedy)
+    return Scope.population(shipped.weight).findings([found])

@@ -102,13 +102,15 @@ def _compare(
 ) -> None:
     by_metric = {row["metric"]: row for row in others}
     for row in published:
-        for key in FIGURES:
+        for key in (*FIGURES, "effective_rows"):
             ours = by_metric.get(row["metric"], {}).get(key)
-            a, b = float(row[key] or "nan"), math.nan if ours is None else ours
-            if not (abs(a - b) <= TOLERANCE or (math.isnan(a) and math.isnan(b))):
+            a, b = float(row.get(key) or "nan"), math.nan if ours is None else ours
+            close = math.isclose(a, b, rel_tol=1e-12, abs_tol=TOLERANCE)
+            if not (close or (math.isnan(a) and math.isnan(b))):
                 raise _wrong(file, f"disagrees with {to} on the {key} of {row['metric']}: {a}, {b}")
-        if row["valid"] != str(by_metric[row["metric"]]["valid"]).lower():
-            raise _wrong(file, f"disagrees with {to} on whether {row['metric']} is valid")
+        for key in ("valid", "weighted"):
+            if row.get(key, "false") != str(by_metric[row["metric"]].get(key, False)).lower():
+                raise _wrong(file, f"disagrees with {to} on whether {row['metric']} is {key}")
 
 
 def _manifest(folder: Path) -> _Manifest:

@@ -34,7 +34,8 @@ def figure(score: Mapping[str, Any]) -> str:
         return f"not quoted: {score['reason']}"
     against = _BASELINES.get(score["metric"])
     baseline = f"; {against} {score['baseline']:.3f}" if against else ""
-    return f"{score['value']:.3f} ({score['low']:.3f} to {score['high']:.3f}){baseline}"
+    weighted = "; weighted" if score.get("weighted") else ""
+    return f"{score['value']:.3f} ({score['low']:.3f} to {score['high']:.3f}){baseline}{weighted}"
 
 
 def inert_markdown(text: str) -> str:

@@ -65,7 +65,14 @@ def stand_in(
     theirs = Judged.from_table(shipped, examples.classes, examples.classes[focus])
     ours, seed = final.assessments["selected"].proba, derive_seed(seed, "stand-in")
     gap = paired_difference(
-        search.metric, theirs.y, ours, theirs.proba, theirs.group, focus, seed=seed
+        search.metric,
+        theirs.y,
+        ours,
+        theirs.proba,
+        theirs.group,
+        focus,
+        weights=theirs.weight,
+        seed=seed,
     )
     return final.model, StandIn(
         final.model.family, shipped_family, search.metric, gap.value, gap.low, gap.high, gap.reason

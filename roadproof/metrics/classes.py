@@ -59,6 +59,14 @@ def confusion(y: ArrayLike, predicted: ArrayLike, classes: Sequence[str]) -> lis
     ]
 
 
+def confusion_shares(
+    y: ArrayLike, predicted: ArrayLike, classes: int, weights: ArrayLike | None
+) -> Floats:
+    """Each pair's share of the weight, in the order of `confusion`."""
+    matrix = _matrix(y, predicted, classes, weights)
+    return matrix.ravel() / matrix.sum()
+
+
 def accuracy(matrix: Floats) -> Floats:
     right, actual, _ = _margins(matrix)
     return ratio(right.sum(-1), actual.sum(-1))

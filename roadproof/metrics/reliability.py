@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from roadproof.metrics.inputs import Floats, Indices
 from roadproof.metrics.predictions import Predictions
 from roadproof.metrics.rates import ratio, wilson
+from roadproof.metrics.shares import cluster_shares
 
 BINS = 15
 
@@ -20,7 +21,7 @@ class Bin:
     """The rows whose probability of the focus class is above `start` and at most `end`.
 
     `predicted` is their mean probability and `observed` the share in the focus class. `low` and
-    `high` are its 95% Wilson interval, which takes rows to be independent.
+    `high` are its 95% Wilson interval, which takes rows to be independent unless given clusters.
     """
 
     binning: Binning
@@ -45,9 +46,17 @@ def assign_bins(binning: Binning, probability: Floats, weights: Floats) -> tuple
 
 
 def reliability(
-    y: ArrayLike, proba: ArrayLike, focus: int, *, weights: ArrayLike | None = None
+    y: ArrayLike,
+    proba: ArrayLike,
+    focus: int,
+    *,
+    weights: ArrayLike | None = None,
+    cluster: Indices | None = None,
 ) -> list[Bin]:
-    """The bins that hold any weight, for both binnings. Weighted bins use Kish's effective size."""
+    """The bins that hold any weight, for both binnings. Weighted bins use Kish's effective size.
+
+    Given each row's `cluster`, the intervals allow for rows that share one.
+    """
     given = Predictions.checked(y, proba, focus, weights=weights)
     probability, weight = given.proba[:, given.focus], given.weights
     bins = []
@@ -58,9 +67,11 @@ def reliability(
             for amount in (None, weight, weight**2, weight * probability, weight * given.is_focus)
         )
         observed, effective = ratio(found, mass), ratio(mass**2, squares)
-        figures = np.column_stack(
-            [ratio(expected, mass), observed, *wilson(observed * effective, effective)]
-        )
+        low, high = wilson(observed * effective, effective)
+        if cluster is not None:
+            _, *ends = cluster_shares(place, given.is_focus.astype(np.intp), 2, cluster, weight)
+            low[: place.max() + 1], high[: place.max() + 1] = (end[:, 1] for end in ends)
+        figures = np.column_stack([ratio(expected, mass), observed, low, high])
         bins += [
             Bin(
                 binning,

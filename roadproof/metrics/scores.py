@@ -17,6 +17,7 @@ from roadproof.metrics.rates import effective_size
 from roadproof.metrics.resampling import Clusters, Scorer
 
 FEWEST_CLUSTERS = 20
+FEWEST_EFFECTIVE_CLUSTERS, FEWEST_EFFECTIVE_ROWS = 10, 30
 _TAIL = 0.025
 
 
@@ -131,6 +132,20 @@ def _resample(
     return np.hstack([score(clusters.whole_sample()), *map(score, clusters.draw(resamples, seed))])
 
 
+def _too_uneven(weights: Floats, clusters: Clusters) -> str | None:
+    """Why a few heavy rows or clusters leave a percentile interval too narrow, if they do."""
+    for units, totals, needed in (
+        ("rows", weights, FEWEST_EFFECTIVE_ROWS),
+        ("clusters", np.bincount(clusters.of_row, weights), FEWEST_EFFECTIVE_CLUSTERS),
+    ):
+        if (worth := effective_size(totals.astype(float))) < needed:
+            return (
+                f"too few effective {units}: by weight, {len(totals):,} are worth "
+                f"{math.floor(worth)}, where an interval needs {needed}"
+            )
+    return None
+
+
 def _summarise(
     metric: Metric,
     values: Floats,
@@ -160,6 +175,8 @@ def _summarise(
             f"undefined in {undefined} of {len(resampled)} resamples, "
             "as too few clusters hold the rows that it needs"
         )
+    elif given.weighted:
+        reason = _too_uneven(given.weights, clusters)
     sizes = len(given.y), clusters.count
     effective = effective_size(given.weights) if given.weighted else None
     return Score(

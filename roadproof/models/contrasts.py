@@ -33,10 +33,20 @@ def contrasts(
 ) -> Iterator[Contrast]:
     """One per metric. MCC is that of the most probable class."""
     y, cluster, focus = examples.y[rows], examples.cluster[rows], examples.focus
-    seed = derive_seed(seed, "contrasts")
+    weights, seed = examples.weight_of(rows), derive_seed(seed, "contrasts")
     for metric in METRICS:
         gap = paired_difference(
-            metric, y, proba, reference, cluster, focus, resamples=_RESAMPLES, seed=seed
+            metric,
+            y,
+            proba,
+            reference,
+            cluster,
+            focus,
+            weights=weights,
+            resamples=_RESAMPLES,
+            seed=seed,
         )
-        value, other = (point_score(metric, y, one, focus) for one in (proba, reference))
+        value, other = (
+            point_score(metric, y, one, focus, weights=weights) for one in (proba, reference)
+        )
         yield Contrast(metric, value, other, gap.value, gap.low, gap.high, gap.valid, gap.reason)

@@ -82,7 +82,8 @@ class Family(ABC):
         """Fit one model. No parameters means the library's defaults.
 
         An iterative family that is given a `watch` reports its loss on `self.scored` to it, and
-        keeps its best round. Given none, it runs for `parameters["rounds"]`.
+        keeps its best round. Given none, it runs for `parameters["rounds"]`. Both the fit and
+        that loss apply the records' `weight`, if they have one.
         """
 
     @classmethod

@@ -50,6 +50,18 @@ class Design:
     y: NDArray[np.int64]
     n_classes: int
     inputs: tuple[Input, ...]
+    weight: Matrix | None = None
+    """Sampling weights, scaled to a mean of 1 so that penalties mean what they do without them."""
+
+    @classmethod
+    def of(cls, x: Matrix, examples: Examples, inputs: tuple[Input, ...]) -> Self:
+        weight = None if examples.weight is None else examples.weight / examples.weight.mean()
+        return cls(x, examples.y, len(examples.classes), inputs, weight)
+
+    @property
+    def class_totals(self) -> NDArray[Any]:
+        """The records, or the weight, of each class."""
+        return np.bincount(self.y, self.weight, self.n_classes)
 
     @property
     def categorical(self) -> list[int]:
@@ -72,7 +84,7 @@ class Features:
         return _matrix(self.inputs, fields, [lookup.values(fields) for lookup in self.lookups])
 
     def design(self, examples: Examples) -> Design:
-        return Design(self.matrix(examples.fields), examples.y, len(examples.classes), self.inputs)
+        return Design.of(self.matrix(examples.fields), examples, self.inputs)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -112,7 +124,7 @@ def fit_features(
         ]
         inputs.append(Input(f"records by {place}", "count", names, [], at, n_classes))
     features = Features(tuple(inputs), tuple(lookups))
-    return features, Design(_matrix(inputs, fields, values), examples.y, n_classes, features.inputs)
+    return features, Design.of(_matrix(inputs, fields, values), examples, features.inputs)
 
 
 def fold_designs(

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from roadproof.examples import Examples
 from roadproof.models.calibration import Calibration
@@ -61,12 +60,12 @@ def finalise(
 
     progress(f"{search.family}: calibrating on {len(parts.calibration):,} other records")
     raw = estimator.predict(features.matrix(examples.fields.take(parts.calibration)))
-    calibration, thresholds = _adjust(examples, raw, examples.y[parts.calibration], modelling)
+    calibration, thresholds = _adjust(examples, raw, parts.calibration, modelling)
     model = Model(
         family="prior" if isinstance(family, Prior) else search.family,
         classes=examples.classes,
         fields=tuple(examples.fields.column_names),
-        shares=_shares(examples, parts.fitting),
+        shares=tuple(examples.shares(parts.fitting)),
         features=features,
         estimator=estimator,
         calibration=calibration,
@@ -77,7 +76,7 @@ def finalise(
     confirmation = _cross_fit(examples, parts.calibration, raw, modelling, seed, optimistic=False)
     assessments = {"selected": selected}
     trivial = [
-        baselines(_shares(examples, fold.train), len(fold.scored), derive_seed(seed, index))
+        baselines(examples.shares(fold.train), len(fold.scored), derive_seed(seed, index))
         for index, fold in enumerate(parts.folds)
     ]
     for name in trivial[0]:
@@ -94,11 +93,12 @@ def assess(examples: Examples, search: Search, modelling: Modelling, seed: int) 
 
 
 def _adjust(
-    examples: Examples, raw: Matrix, y: NDArray[np.int64], modelling: Modelling
+    examples: Examples, raw: Matrix, rows: Rows, modelling: Modelling
 ) -> tuple[Calibration, Thresholds]:
-    calibration = Calibration.fit(raw, y)
+    weights = examples.weight_of(rows)
+    calibration = Calibration.fit(raw, examples.y[rows], weights)
     proba = calibration.apply(raw)
-    return calibration, Thresholds.fit(proba, examples.classes, examples.focus, modelling)
+    return calibration, Thresholds.fit(proba, examples.classes, examples.focus, modelling, weights)
 
 
 def _cross_fit(
@@ -117,7 +117,7 @@ def _cross_fit(
     abstained = np.zeros(len(rows), dtype=bool)
     for one in np.unique(hand) if hand.any() else ():
         own = hand == one
-        calibration, thresholds = _adjust(examples, raw[~own], y[~own], modelling)
+        calibration, thresholds = _adjust(examples, raw[~own], rows[~own], modelling)
         made = thresholds.apply(calibration.apply(raw[own]))
         proba[own], predicted[own], abstained[own] = made.proba, made.predicted, made.abstained
     return Assessment(proba, predicted, abstained, rows, optimistic)
@@ -129,8 +129,3 @@ def _joined(parts: Sequence[Prediction]) -> Prediction:
         np.concatenate([part.predicted for part in parts]),
         np.concatenate([part.abstained for part in parts]),
     )
-
-
-def _shares(examples: Examples, rows: Rows) -> tuple[float, ...]:
-    counts = np.bincount(examples.y[rows], minlength=len(examples.classes))
-    return tuple((counts / len(rows)).tolist())

@@ -39,6 +39,8 @@ def attempt(family: Family, parameters: Parameters, seed: int, rival: float = ma
     return Outcome(proba / proba.sum(axis=1, keepdims=True), watch.best_round)
 
 
-def log_loss(y: NDArray[np.int64], proba: Matrix) -> float:
+def log_loss(y: NDArray[np.int64], proba: Matrix, weights: Matrix | None = None) -> float:
     """Mean log loss in nats, without the checks of `point_score`, for use after every round."""
-    return float(-np.log(np.maximum(proba[np.arange(len(y)), y], 1e-15)).mean())
+    return float(
+        -np.average(np.log(np.maximum(proba[np.arange(len(y)), y], 1e-15)), weights=weights)
+    )

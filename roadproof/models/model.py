@@ -27,7 +27,7 @@ class Model:
     classes: tuple[str, ...]
     fields: tuple[str, ...]
     shares: tuple[float, ...]
-    """Each class's share of the training records."""
+    """Each class's share of the training records, by weight if they have one."""
     features: Features
     estimator: Estimator
     calibration: Calibration

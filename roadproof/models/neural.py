@@ -66,7 +66,7 @@ class NeuralFamily(DenseFamily):
         given = self.optimiser | parameters
         epochs, descent = given.pop("rounds", 0), {name: given.pop(name) for name in self.optimiser}
         shape = given | {"inputs": self.x.shape[1], "classes": self.train.n_classes}
-        counts = np.bincount(self.train.y, minlength=self.train.n_classes) + 0.5
+        counts = self.train.class_totals + 0.5
         with torch.random.fork_rng():
             torch.manual_seed(seed)
             module = self.build(**shape).to(DEVICE)
@@ -78,6 +78,7 @@ class NeuralFamily(DenseFamily):
         self, network: Network, descent: Parameters, epochs: int, watch: Watch | None
     ) -> None:
         x, y = (torch.as_tensor(one, device=DEVICE) for one in (self.x, self.train.y))
+        weight = None if self.train.weight is None else x.new_tensor(self.train.weight)
         optimiser = torch.optim.AdamW(network.module.parameters(), **descent, fused=True)
         # A decay that ignores the number of epochs makes a refit retrace the trial.
         schedule = torch.optim.lr_scheduler.ExponentialLR(optimiser, _DECAY_PER_EPOCH)
@@ -87,13 +88,13 @@ class NeuralFamily(DenseFamily):
             network.module.train()
             for rows in torch.randperm(len(y)).to(DEVICE).tensor_split(-(-len(y) // batch)):
                 logits = network.logits(x[rows])
-                target = y[rows].repeat_interleave(logits.shape[1])
                 optimiser.zero_grad()
-                torch.nn.functional.cross_entropy(logits.flatten(0, 1), target).backward()
+                _cross_entropy(logits, y[rows], None if weight is None else weight[rows]).backward()
                 optimiser.step()
             schedule.step()
             if watch:
-                stop = watch.stop(log_loss(self.scored.y, network.predict(self.scored_x)), 2)
+                proba = network.predict(self.scored_x)
+                stop = watch.stop(log_loss(self.scored.y, proba, self.scored.weight), 2)
                 if watch.best_round == epoch:
                     best = copy.deepcopy(network.module.state_dict())
                 if stop:
@@ -106,6 +107,15 @@ class NeuralFamily(DenseFamily):
         module = cls.build(**stored["shape"])
         module.load_state_dict(safetensors.torch.load(files["estimator.safetensors"]))
         return Encoded.load(files, Network(module.to(DEVICE), **stored))
+
+
+def _cross_entropy(logits: torch.Tensor, y: torch.Tensor, weight: torch.Tensor | None) -> Any:
+    """The mean over records and members."""
+    flat, target = logits.flatten(0, 1), y.repeat_interleave(logits.shape[1])
+    if weight is None:
+        return torch.nn.functional.cross_entropy(flat, target)
+    each = torch.nn.functional.cross_entropy(flat, target, reduction="none")
+    return (each.view(len(y), -1) * weight[:, None]).mean()
 
 
 def _affordable_epochs(module: torch.nn.Module) -> int:

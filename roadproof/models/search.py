@@ -174,6 +174,7 @@ class _Race:
     ) -> None:
         self.rows, self.name, self.folds = rows, name, folds
         self.y, self.focus = examples.y[rows], examples.focus
+        self.weight = examples.weight_of(rows)
         self.metric = primary_metric(settings, len(examples.classes))
         even = np.full((len(rows), len(examples.classes)), 1 / len(examples.classes))
         if math.isnan(self._score(even)):
@@ -189,7 +190,7 @@ class _Race:
         state: Literal["complete", "pruned"] = "complete"
         for fold in self.folds:
             start, end = end, end + len(fold.scored.y)
-            rival = log_loss(fold.scored.y, search.predictions[start:end]) if search else math.inf
+            rival = self._loss(search.predictions[start:end], start) if search else math.inf
             outcome = attempt(fold, parameters, seed, rival)
             pieces.append(outcome.proba)
             rounds.append(outcome.rounds)
@@ -199,7 +200,7 @@ class _Race:
                 best = search.predictions[:end]
                 gap = value - self._score(best)
                 # The primary metric can be noisy on one fold, so log loss has to agree.
-                worse = log_loss(self.y[:end], proba) >= log_loss(self.y[:end], best)
+                worse = self._loss(proba) >= self._loss(best)
                 if worse and merit(self.metric, gap) <= 0:
                     state, value = "pruned", search.best.value + gap
                     break
@@ -217,7 +218,15 @@ class _Race:
         return trial, proba
 
     def _score(self, proba: Matrix) -> float:
-        return point_score(self.metric, self.y[: len(proba)], proba, self.focus)
+        y, weights = self._truth(slice(len(proba)))
+        return point_score(self.metric, y, proba, self.focus, weights=weights)
+
+    def _loss(self, proba: Matrix, start: int = 0) -> float:
+        y, weights = self._truth(slice(start, start + len(proba)))
+        return log_loss(y, proba, weights)
+
+    def _truth(self, span: slice) -> tuple[Rows, Matrix | None]:
+        return self.y[span], None if self.weight is None else self.weight[span]
 
 
 def _spent(search: Search, trials: int, seconds: float | None) -> bool:

@@ -53,6 +53,7 @@ def select(
             best.predictions,
             examples.cluster[best.rows],
             examples.focus,
+            weights=examples.weight_of(best.rows),
             seed=derive_seed(seed, "selection"),
         )
         for search in ranked

@@ -38,8 +38,18 @@ class Thresholds:
     """The model abstains when no class has this probability."""
 
     @classmethod
-    def fit(cls, proba: Matrix, classes: Sequence[str], focus: int, modelling: Modelling) -> Self:
-        """Turn the study's shares into probabilities, using these records. No label is needed."""
+    def fit(
+        cls,
+        proba: Matrix,
+        classes: Sequence[str],
+        focus: int,
+        modelling: Modelling,
+        weights: Matrix | None = None,
+    ) -> Self:
+        """Turn the study's shares into probabilities, using these records. No label is needed.
+
+        With `weights`, the shares are of the population.
+        """
         decision, abstain = modelling.decision, modelling.abstain
         # A study that declares no classes cannot be checked before its records are read.
         if problem := decision.unknown_class(classes):
@@ -51,8 +61,12 @@ class Thresholds:
         below = abstain.below
         if below is None:
             share = _ABSTAIN_SHARE if abstain.share is None else abstain.share
-            below = float(np.quantile(proba.max(axis=1), share)) if share else 0.0
-        flag = None if decision.flag is None else budget_threshold(proba[:, focus], decision.flag)
+            below = _quantile(proba.max(axis=1), share, weights) if share else 0.0
+        flag = (
+            None
+            if decision.flag is None
+            else budget_threshold(proba[:, focus], decision.flag, weights)
+        )
         return cls(focus, costs if decision.costs else None, flag, below)
 
     def apply(self, proba: Matrix) -> Prediction:
@@ -63,3 +77,9 @@ class Thresholds:
             others = np.where(np.arange(proba.shape[1]) == self.focus, -1, proba).argmax(axis=1)
             predicted = np.where(proba[:, self.focus] >= self.flag_from, self.focus, others)
         return Prediction(proba, predicted, proba.max(axis=1) < self.abstain_below)
+
+
+def _quantile(values: Matrix, share: float, weights: Matrix | None) -> float:
+    if weights is None:
+        return float(np.quantile(values, share))
+    return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))

@@ -6,8 +6,11 @@ from typing import Protocol, Self
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from roadproof.examples import Examples
+from roadproof.models.calibration import Calibration
 from roadproof.models.model import baselines
 from roadproof.models.thresholds import Prediction
 from roadproof.narratives.checks import Checked, check, confidence_threshold
@@ -37,6 +40,8 @@ class Checker(BaseModel, frozen=True):
     disabled: list[str]
     below: float = 0
     """A reading that is less confident than this is flagged."""
+    calibration: Calibration | None = None
+    """With sampling weights: what turns the reader's probabilities into the population's."""
 
     def check(self, texts: Sequence[str], readings: Sequence[Reading]) -> list[Checked]:
         """Each reading after the rules."""
@@ -50,13 +55,32 @@ class Checker(BaseModel, frozen=True):
         below = confidence_threshold(self.check(texts, readings), share)
         return self.model_copy(update={"below": below})
 
+    def for_population(
+        self, examples: Examples, checked: Sequence[Checked], rows: NDArray[np.intp]
+    ) -> Self:
+        """The checker with the examples' weighted shares, calibrated by weight on those at `rows`.
+
+        Their readings must come from a reader that was not fitted on them, or shown them.
+        """
+        sizes = np.array(examples.shares()) * len(examples) + 0.5
+        update: dict[str, object] = {"shares": (sizes / sizes.sum()).tolist()}
+        if len(rows):
+            proba = self.prediction([checked[at] for at in rows]).proba
+            update["calibration"] = Calibration.fit(
+                proba, examples.y[rows], examples.weight_of(rows)
+            )
+        return self.model_copy(update=update)
+
     def prediction(self, checked: Sequence[Checked]) -> Prediction:
         """A case that could not be read counts as the class shares, and is flagged."""
         names = list(self.configurations)
         proba = np.array(
             [[one.reading.probabilities.get(name, 0.0) for name in names] for one in checked]
         ).reshape(-1, len(names))
-        proba[proba.sum(axis=1) == 0] = self.shares
+        unread = proba.sum(axis=1) == 0
+        if self.calibration:
+            proba = self.calibration.apply(proba)
+        proba[unread] = self.shares
         called = [one.reading.configuration.value for one in checked]
         predicted = [
             names.index(name) if name in names else row.argmax()
@@ -67,7 +91,8 @@ class Checker(BaseModel, frozen=True):
 
     def to_files(self) -> dict[str, bytes]:
         """Its one file, which goes beside the reader's."""
-        return {_ABOUT: self.model_dump_json().encode()}
+        absent = None if self.calibration else {"calibration"}
+        return {_ABOUT: self.model_dump_json(exclude=absent).encode()}
 
     @classmethod
     def from_files(cls, files: Mapping[str, bytes]) -> Self:

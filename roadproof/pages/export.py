@@ -24,6 +24,8 @@ class About:
     records: int = 0
     released: int = 0
     """How many of the records come from a released holdout."""
+    weight: str | None = None
+    """The column of sampling weights."""
 
 
 def page_files(page: str, data: object, about: About, **said: str) -> dict[str, bytes]:

@@ -34,7 +34,7 @@ def what_if_data(
     """
     return {
         "model": model_data(model),
-        "base": (np.bincount(examples.y, minlength=len(model.classes)) / len(examples)).tolist(),
+        "base": examples.shares(),
         "controls": [_control(field, examples.fields[field.name]) for field in fields],
         "starts": _starts(model, unfitted, [field.name for field in fields], seed),
     }

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from roadproof.examples import Examples
 from roadproof.records.labels import Class, focus_of
+from roadproof.records.weights import weight_columns, weights_of
 from roadproof.sql import identifier
 from roadproof.study.expressions import enclosed
 from roadproof.study.schema import Study
@@ -55,13 +56,17 @@ class Population:
         A record that was delivered twice, unchanged, counts once.
         """
         names = [identifier(name) for name in self.fields]
-        time = f"{identifier(self.date) if self.date else 'NULL'}::TIMESTAMP"
-        cluster = identifier(self.cluster) if self.cluster else f"{time}::DATE"
-        weight = f", {identifier(self.weight)}::DOUBLE AS weight" if self.weight else ""
+        weight = f", {weight_columns(self.weight)}" if self.weight else ""
         return f"""SELECT DISTINCT record_id, part, label,
-                coalesce('c' || {cluster}::VARCHAR, 'r' || record_id) AS cluster, {time} AS time,
+                {cluster_sql(self.cluster, self.date)} AS cluster, {_time(self.date)} AS time,
                 struct_pack({", ".join(f"{name} := kept.{name}" for name in names)}) AS fields{weight}
             FROM (FROM {records} WHERE label IS NOT NULL AND {self.condition()}) AS kept ORDER BY ALL"""
+
+
+def cluster_sql(column: str | None, date: str | None) -> str:
+    """SQL for a record's cluster: the column, else the day. A record with neither stands alone."""
+    cluster = identifier(column) if column else f"{_time(date)}::DATE"
+    return f"coalesce('c' || {cluster}::VARCHAR, 'r' || record_id)"
 
 
 def to_examples(rows: pa.Table, classes: Sequence[Class]) -> Examples:
@@ -77,8 +82,12 @@ def to_examples(rows: pa.Table, classes: Sequence[Class]) -> Examples:
         cluster=pc.rank(rows["cluster"], tiebreaker="dense").to_numpy().astype(np.int64) - 1,
         validation=pc.equal(rows["part"], "validation").to_numpy(),
         time=None if rows["time"].null_count == len(rows) else rows["time"].to_numpy(),
-        weight=rows["weight"].to_numpy() if "weight" in rows.column_names else None,
+        weight=weights_of(rows),
     )
+
+
+def _time(date: str | None) -> str:
+    return f"{identifier(date) if date else 'NULL'}::TIMESTAMP"
 
 
 def _one_spelling(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -71,6 +71,8 @@ def sheet_answer(study: NarrativeStudy, results: Results) -> Answer:
         if one.code == "conflicting_labels"
         or (one.code == "sheet_disputed" and one.subject != "configuration")
     ]
+    if study.weight:
+        told[0] += " These figures describe the sample."
     if pending:
         return Answer(question, "caution", f"{share} of labels are disputed", told)
     if any(results.count("review_queue", reason=one, status="pending") for one in _OTHER_DISPUTES):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from roadproof.explain.stand_in import StandIn
 from roadproof.report.ablation import Change, Worth, block_worths, learning_curve
-from roadproof.report.answers import MODEL_QUESTION, Answer, model_answer, seal_answer
+from roadproof.report.answers import MODEL_QUESTION, Answer, Tone, model_answer, seal_answer
 from roadproof.report.frame import site_files
 from roadproof.report.label import Span, blockers, label_answer
 from roadproof.report.results import Results, Row
@@ -109,5 +109,9 @@ def _bounds_answer(results: Results, name: str) -> Answer:
         )
     if "no_signal_found" in codes:
         told.append("An untuned reference model found no signal in the features.")
+    tone: Tone = "caution" if told[1:] else "plain"
     headline = f"At best, {percent(low['value'])} to {percent(high['value'])} accurate"
-    return Answer(_BOUNDS_QUESTION, "caution" if told[1:] else "plain", headline, told)
+    if low.get("describes"):
+        headline += " on the sample"
+        told.append("The bounds are not weighted, so do not set them against the model's scores.")
+    return Answer(_BOUNDS_QUESTION, tone, headline, told)

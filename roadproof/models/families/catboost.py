@@ -61,7 +61,9 @@ class CatBoost(DenseFamily):
 
     @cached_property
     def _binned(self) -> catboost.Pool:
-        pool = catboost.Pool(self.x, self.train.y, thread_count=self.threads)
+        pool = catboost.Pool(
+            self.x, self.train.y, weight=self.train.weight, thread_count=self.threads
+        )
         pool.quantize(random_seed=0)
         return pool
 
@@ -69,7 +71,10 @@ class CatBoost(DenseFamily):
     def _scored(self) -> catboost.Pool:
         # CatBoost refuses to score a class that it was not trained on.
         seen = np.isin(self.scored.y, self.train.y)
-        return catboost.Pool(self.scored_x[seen], self.scored.y[seen], thread_count=self.threads)
+        weight = None if self.scored.weight is None else self.scored.weight[seen]
+        return catboost.Pool(
+            self.scored_x[seen], self.scored.y[seen], weight=weight, thread_count=self.threads
+        )
 
     def fit(self, parameters: Parameters, seed: int, watch: Watch | None = None) -> Encoded:
         tuned, rounds = split_rounds(parameters, _DEFAULT_ROUNDS)

@@ -69,10 +69,12 @@ class LightGBM(Family):
         train = lgb.Dataset(
             self.train.x,
             self.train.y,
+            weight=self.train.weight,
             categorical_feature=self.train.categorical,
             params=self._fixed,
         ).construct()
-        return [train, train.create_valid(self.scored.x, self.scored.y, params=self._fixed)]
+        scored = self.scored
+        return [train, train.create_valid(scored.x, scored.y, scored.weight, params=self._fixed)]
 
     def _native(self, tuned: Parameters) -> Parameters:
         native = self._fixed | tuned

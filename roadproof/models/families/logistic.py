@@ -42,7 +42,7 @@ class Logistic(DenseFamily):
         # fails to converge just loses the search.
         with threadpool_limits(1), warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            fitted = LogisticRegression(**parameters).fit(self.x, self.train.y)
+            fitted = LogisticRegression(**parameters).fit(self.x, self.train.y, self.train.weight)
         weights = np.zeros((self.train.n_classes, self.x.shape[1]))
         intercepts = np.full(self.train.n_classes, _NEVER)
         intercepts[fitted.classes_] = 0

@@ -23,7 +23,7 @@ class Shares:
 
 class Prior(Family):
     def fit(self, parameters: Parameters, seed: int, watch: Watch | None = None) -> Shares:
-        counts = np.bincount(self.train.y, minlength=self.train.n_classes)
+        counts = self.train.class_totals
         return Shares((counts / counts.sum()).tolist())
 
     @classmethod

@@ -62,7 +62,9 @@ class RandomForest(DenseFamily):
         fitted = RandomForestClassifier(**parameters, random_state=seed, n_jobs=self.threads)
         if "max_samples" in parameters:  # as a count: a share of a few records draws a warning
             fitted.max_samples = math.ceil(parameters["max_samples"] * len(self.x))
-        trees = [one.tree_ for one in fitted.fit(self.x, self.train.y).estimators_]
+        trees = [
+            one.tree_ for one in fitted.fit(self.x, self.train.y, self.train.weight).estimators_
+        ]
         ends = np.cumsum([tree.node_count for tree in trees])
         shares = np.zeros((ends[-1], self.train.n_classes), dtype=np.float32)
         shares[:, fitted.classes_] = np.vstack([tree.value[:, 0] for tree in trees])

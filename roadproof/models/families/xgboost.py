@@ -38,7 +38,12 @@ class XGBoost(Family):
     def _bin(self, design: Design, **options: Any) -> xgb.QuantileDMatrix:
         kinds = ["c" if one.kind == "category" else "q" for one in design.inputs]
         return xgb.QuantileDMatrix(
-            _single(design.x), design.y, feature_types=kinds, enable_categorical=True, **options
+            _single(design.x),
+            design.y,
+            weight=design.weight,
+            feature_types=kinds,
+            enable_categorical=True,
+            **options,
         )
 
     @cached_property

@@ -61,6 +61,19 @@ def test_the_card_says_what_this_kind_of_model_holds(shipment, files, said, unsa
     assert unsaid not in text
 
 
+def test_a_model_can_bring_its_own_wording(shipment):
+    own = {
+        "model": ["It watches the road."],
+        "validation": "On other routes.",
+        "limits": ["By day."],
+    }
+    text = card(shipment, model={"card.json": json.dumps(own).encode()})
+    assert "\n- It watches the road.\n" in text
+    assert "\nOn other routes.\n" in text
+    assert "## Limits\n\nBy day.\n" in text
+    assert not any(word in text for word in ("narrative", "fitted", "optimistic"))
+
+
 def test_the_card_gives_the_seed_that_reproduces_its_intervals(shipment):
     assert "roadproof evaluate FILE --seed 7" in card(shipment)
 

@@ -36,3 +36,18 @@ def test_a_label_may_be_spelt_loosely_and_a_blank_prediction_column_is_ignored(t
     path.write_text("label,prediction,p_1,p_fatal\n1.0,,0.9,0.1\n FATAL ,,0.2,0.8\n")
     read = read_predictions(path).judged
     assert read.y.tolist() == read.predicted.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(("column", "named"), [("Weight", None), ("CASEWGT", "CASEWGT")])
+def test_weights_come_from_the_column_weight_unless_another_is_named(tmp_path, column, named):
+    path = tmp_path / "theirs.csv"
+    path.write_text(f"label,p_a,p_b,{column}\na,0.9,0.1,2.5\nb,0.4,0.6,0\n")
+    assert read_predictions(path, weight=named).judged.weight.tolist() == [2.5, 0]
+
+
+@pytest.mark.parametrize("bad", ["", "-1", "inf"])
+def test_a_weight_that_cannot_be_used_is_refused_by_line(tmp_path, bad):
+    path = tmp_path / "theirs.csv"
+    path.write_text(f"label,p_a,p_b,weight\na,0.9,0.1,2\nb,0.4,0.6,{bad}\n")
+    with pytest.raises(RoadproofError, match="line 3: weight is blank, negative"):
+        read_predictions(path)
