@@ -1,0 +1,209 @@
+"""The rows of track files, whether GPX or delimited, as one table."""
+
+import itertools
+import os
+import re
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from roadproof import digests, disk
+from roadproof.errors import RoadproofError
+from roadproof.extracts.archives import Member, members_of
+from roadproof.extracts.headers import key
+from roadproof.extracts.load import Extract, Reject, check_rejects, load
+from roadproof.extracts.locate import SourceFile, is_url
+from roadproof.routes.reading.gpx import is_gpx, read_gpx
+from roadproof.routes.reading.inputs import SUFFIXES, Inputs, Located
+from roadproof.routes.reading.settings import Attribute, Track
+from roadproof.sql import connect, identifier, literal
+from roadproof.study.columns import Column, Source
+from roadproof.tables import table_of
+
+_ALIASES = {"latitude": ["lat"], "longitude": ["lon", "lng", "long"]}
+_EXTENSION = re.compile(r"(?<=[^/])\.[a-z][a-z0-9]{0,6}(\.gz)?$", re.IGNORECASE)
+_ROWS = pa.schema(
+    [
+        *(("source_file", pa.string()), ("source_line", pa.int64()), ("piece", pa.string())),
+        *(("x", pa.float64()), ("y", pa.float64()), ("t", pa.float64()), ("stamp", pa.string())),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Logs:
+    """What the files hold, faults and all."""
+
+    rows: pa.Table
+    """`source_file`, `source_line`, `x`, `y`, seconds `t` or a timestamp `stamp`, and `piece`, which
+    tells a file's routes apart. An attribute read from the files is `attribute_<name>`."""
+    extracts: pa.Table
+    rejects: pa.Table
+    stems: dict[str, str]
+    """For each `source_file`, in the order of the source's entries, the name of its one route."""
+    paths: dict[str, str]
+    """For each, its path below the entry that found it, and then within its archive."""
+    gpx: frozenset[str]
+    """The `source_file`s that are GPX, where `piece` numbers the tracks after the first."""
+
+
+def unpack(files: Sequence[SourceFile], source: Source, folder: Path) -> list[Member]:
+    """Every track file, with those in archives unpacked into `folder`."""
+    try:
+        return [m for file in files for m in members_of(file, source.members, folder, SUFFIXES)]
+    except OSError as error:
+        raise RoadproofError(f"The source's files cannot be read: {error}.") from None
+
+
+def as_files(members: Sequence[Member]) -> list[SourceFile]:
+    """Unpacked members, in the form that `load` takes."""
+    return [
+        SourceFile(one.name, one.path, digests.of_file(one.path), stamp=disk.stamp(one.path.stat()))
+        for one in members
+    ]
+
+
+def read_logs(
+    located: Located, inputs: Inputs, scratch: Path, progress: Callable[[str], None]
+) -> Logs:
+    """Read every track file."""
+    files, source, track, attributes = (
+        located.tracks,
+        inputs.source,
+        inputs.track,
+        inputs.attributes,
+    )
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        members = unpack(files, source, Path(folder))
+        progress(f"Reading {len(members):,} track file{'s' * (len(members) > 1)}")
+        gpx = frozenset(one.name for one in members if is_gpx(one.name, one.path))
+        tables = [one for one in members if one.name not in gpx]
+        read = [_tables(tables, source, track, attributes, Path(folder))] if tables else []
+        read += [_points(one, track, attributes) for one in members if one.name in gpx]
+    rows, extracts, rejects = (
+        pa.concat_tables(parts, promote_options="default") for parts in zip(*read, strict=True)
+    )
+    file_of = {one.name: one.file for one in members}
+    packed = pa.array([file_of[name] for name in extracts["source_file"].to_pylist()], pa.string())
+    extracts = extracts.set_column(extracts.column_names.index("file"), "file", packed)
+    return Logs(rows, extracts, rejects, *_names(files, members, source, located.root), gpx)
+
+
+def _tables(
+    members: Sequence[Member],
+    source: Source,
+    track: Track,
+    attributes: Mapping[str, Attribute],
+    scratch: Path,
+) -> tuple[pa.Table, pa.Table, pa.Table]:
+    number = Column(type="number", decimal=track.decimal)
+    columns = {
+        name: number.model_copy(update={"aliases": _ALIASES.get(name, [])})
+        for name in track.position
+    }
+    columns |= {track.time: Column() if track.clock == "timestamp" else number}
+    columns |= {name: Column() for name in (track.date, track.route) if name}
+    required = set(columns)
+    stamp = " || ' ' || ".join(identifier(name) for name in (track.date, track.time) if name)
+    unit = 1000 if track.clock == "unix_ms" else 1
+    selected = dict(zip("xy", map(identifier, track.position), strict=True))
+    selected |= {"stamp": stamp} if track.clock == "timestamp" else {"t": f"{stamp} / {unit}"}
+    selected |= {"piece": identifier(track.route)} if track.route else {}
+    for name, attribute in attributes.items():
+        if attribute.column and not attribute.table:
+            read = next((c for c in columns if key(c) == key(attribute.column)), attribute.column)
+            columns.setdefault(read, Column(type="category"))
+            selected[f"attribute_{name}"] = f"{identifier(read)}::VARCHAR"
+    with connect() as con:
+        con.execute(f"SET temp_directory = {literal(scratch / 'spill')}")
+        try:
+            load(con, as_files(members), source, columns, scratch=scratch)
+        except RoadproofError as error:
+            raise RoadproofError(
+                f"{error} A routes study describes columns under `track`."
+            ) from None
+        check_rejects(con, source)
+        for name, absent in con.execute(
+            "SELECT source_file, absent_columns FROM extracts"
+        ).fetchall():
+            if lacking := sorted(required.intersection(absent)):
+                raise RoadproofError(
+                    f"{name} has no column {lacking[0]}, which other track files have. Give it the "
+                    "same header, or leave it out of `files` or `members`."
+                )
+        listed = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in selected.items())
+        rows = con.sql(f"SELECT source_file, source_line, {listed} FROM extracted").to_arrow_table()
+        return (
+            pa.concat_tables([_ROWS.empty_table(), rows], promote_options="default"),
+            con.sql("FROM extracts").to_arrow_table().cast(table_of(Extract, []).schema),
+            con.sql("FROM rejects").to_arrow_table(),
+        )
+
+
+def _points(
+    member: Member, track: Track, attributes: Mapping[str, Attribute]
+) -> tuple[pa.Table, pa.Table, pa.Table]:
+    if not (track.geographic and track.dated):
+        raise RoadproofError(
+            f"{member.name} is GPX, which has degrees and dates, but `track` declares "
+            f"{'undated seconds' if track.geographic else 'metres'}. Put it in a study of its own."
+        )
+    gpx = read_gpx(member.name, member.path)
+    count, of_track = len(gpx.track), pa.array(gpx.track, pa.int64())
+    numbers = [str(number + 1) if number else None for number in range(len(gpx.facts))]
+    values = {
+        "source_file": pa.repeat(member.name, count),
+        # A whole file may be on one line, so a point goes by its number.
+        "source_line": pa.arange(1, count + 1),
+        "piece": pa.array(numbers, pa.string()).take(of_track),
+        "x": gpx.longitude,
+        "y": gpx.latitude,
+        "t": pa.nulls(count, pa.float64()),
+        "stamp": gpx.time,
+    }
+    rows = pa.table(values, _ROWS)
+    for name, attribute in attributes.items():
+        if attribute.gpx:
+            facts = pa.array([one.get(attribute.gpx) for one in gpx.facts], pa.string())
+            rows = rows.append_column(f"attribute_{name}", pc.take(facts, of_track))
+    rejects = [Reject(member.name, count + 1, "the file ends early")] * gpx.cut_short
+    extract = Extract(
+        member.name, member.file, None, None, count + len(rejects), len(rejects), 0, []
+    )
+    return rows, table_of(Extract, [extract]), table_of(Reject, rejects)
+
+
+def _names(
+    files: Sequence[SourceFile], members: Sequence[Member], source: Source, base: Path
+) -> tuple[dict[str, str], dict[str, str]]:
+    """A file goes by its path below the entry that found it, which no other file can change."""
+    roots = [_root(entry, base) for entry in source.files if not is_url(entry)]
+    found = {}
+    for file in files:
+        entry = next((n for n, root in enumerate(roots) if file.path.is_relative_to(root)), None)
+        below = "." if entry is None else file.path.relative_to(roots[entry]).as_posix()
+        found[file.name] = (
+            len(roots) if entry is None else entry,
+            below.encode(errors="replace").decode(),
+        )
+    stems, paths = {}, {}
+    for member in sorted(members, key=lambda member: found[member.file][0]):
+        below, inside = found[member.file][1], member.name[len(member.file) + 1 :]
+        parts = list(filter(None, [PurePath(member.file).name if below == "." else below, inside]))
+        paths[member.name] = "/".join(parts)
+        named = parts[-1:] if below == "." else parts  # an archive may be reissued under any name
+        stems[member.name] = "/".join(_EXTENSION.sub("", part) for part in named)
+    return stems, paths
+
+
+def _root(entry: str, base: Path) -> Path:
+    """The file or folder that an entry names, or the folder in which its pattern begins."""
+    path = PurePath(os.path.expanduser(entry))  # noqa: PTH111 - as in `locate`
+    if os.path.exists(base / path):  # noqa: PTH110
+        return (base / path).absolute()
+    fixed = itertools.takewhile(lambda part: not re.search(r"[*?[]", part), path.parts)
+    return base.joinpath(*fixed).absolute()
