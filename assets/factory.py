@@ -22,6 +22,9 @@ PROGRESS = logging.getLogger("roadproof.progress")
 PROGRESS.addHandler(logging.NullHandler())
 PROGRESS.propagate = False
 
+BLOCKED_BY = "blocked_by"
+"""The metadata key of a failure after which the study is published all the same."""
+
 
 def group_of(study: str) -> str:
     """The study's asset group. Dagster allows no hyphen in one."""
@@ -91,10 +94,12 @@ class _Running:
                 built = self._build(step)
         except RoadproofError as error:
             self._tell(step, "failed", str(error))
+            shown = {}
             if isinstance(error, Blocked):
+                shown[BLOCKED_BY] = error.finding.code
                 yield check_result(step.claims[error.finding.code], [error.finding], stops=True)
                 self._publish()
-            raise dg.Failure(str(error), allow_retries=False) from None
+            raise dg.Failure(str(error), shown, allow_retries=False) from None
         except Exception:
             self._tell(step, "failed", "")
             raise

@@ -10,7 +10,6 @@ import dagster as dg
 import psutil
 
 from assets.studies import Plan
-from orchestration.instance import fail_dead_runs
 from orchestration.settings import Settings
 from roadproof import digests
 from roadproof.errors import RoadproofError
@@ -54,7 +53,6 @@ def source_changed(
         description="Builds a study when one of its files has changed and is completely written.",
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult:
-        fail_dead_runs(context.instance)  # one would hold the queue's only place for ever
         watched, requests = json.loads(context.cursor or "{}"), []
         for name, plan in plans.items():
             try:

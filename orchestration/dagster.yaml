@@ -4,10 +4,12 @@ telemetry:
 nux:
   enabled: false
 
-# A build uses every core, so runs take turns.
+# Without workers a build uses every core, so runs take turns. One study's runs always do.
 concurrency:
   runs:
     max_concurrent_runs: 1
+    tag_concurrency_limits:
+      - {key: study, value: {applyLimitPerUniqueValue: true}, limit: 1}
 run_queue:
   dequeue_interval_seconds: 2
 run_monitoring:
@@ -20,6 +22,10 @@ compute_logs:
   class: NoOpComputeLogManager
 
 retention:
+  schedule:
+    purge_after_days: 30
   sensor:
     purge_after_days:
       skipped: 1
+      success: 30
+      failure: 30

@@ -4,24 +4,25 @@ import sqlite3
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from importlib import resources
 
 import dagster as dg
 from filelock import FileLock
 
+from orchestration.deployment import dagster_home, uses_postgres
 from resources.warehouse import has_died
-from warehouse import atomic
 from warehouse.home import Home
 
 
 def open_instance(home: Home) -> dg.DagsterInstance:
-    """The instance in `.dagster`, made if need be, with no run left hanging."""
-    home.dagster.mkdir(parents=True, exist_ok=True)
+    """The deployment's instance, made if need be, with no run left hanging."""
+    folder = dagster_home(home)
+    if uses_postgres():
+        from orchestration.cluster.postgres import check_postgres
+
+        check_postgres()
     with FileLock(home.dagster / ".lock"):  # two first starts would both create its tables
-        if not (path := home.dagster / "dagster.yaml").exists():
-            atomic.write(path, (resources.files(__package__) / "dagster.yaml").read_bytes())
-        instance = dg.DagsterInstance.from_config(str(home.dagster))
-        fail_dead_runs(instance)
+        instance = dg.DagsterInstance.from_config(str(folder))
+    fail_dead_runs(home, instance)
     return instance
 
 
@@ -42,9 +43,12 @@ def new_run(home: Home, instance: dg.DagsterInstance) -> Iterator[str]:
         yield run_id
 
 
-def fail_dead_runs(instance: dg.DagsterInstance) -> None:
+def fail_dead_runs(home: Home, instance: dg.DagsterInstance) -> None:
     """Close the runs whose processes were killed before they could say so."""
     running = [dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
     for run in instance.get_runs(dg.RunsFilter(statuses=running)):
-        if has_died(run):
+        # Asked again, since its process may have finished it and left in the meantime.
+        if has_died(home, run) and instance.get_runs_count(
+            dg.RunsFilter(run_ids=[run.run_id], statuses=running)
+        ):
             instance.report_run_failed(run, "Its process was killed. Earlier results are whole.")

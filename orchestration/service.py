@@ -1,7 +1,7 @@
 """Assembles a home's Dagster definitions."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import dagster as dg
@@ -9,6 +9,7 @@ import dagster as dg
 from assets.factory import broken_study_asset, study_assets
 from assets.studies import Plan
 from orchestration import automation, guard
+from orchestration.deployment import uses_workers
 from orchestration.settings import Settings
 from resources.vault import Vault
 from resources.warehouse import warehouse_resource
@@ -51,18 +52,25 @@ def definitions(
             automation.source_changed(home, build, sources, keys, settings),
             automation.review_decided(home, build, sources, keys),
         ],
-        **_machinery(home),
+        **_machinery(home, sources.values()),
     )
 
 
-def run_definitions(home: Home, plan: Plan, job: Any) -> dg.Definitions:
-    """Only what one run of one study needs, which is quicker to load."""
-    return dg.Definitions(study_assets(plan.name, plan.steps), jobs=[job], **_machinery(home))
+def run_definitions(home: Home, plan: Plan, job: Any, *others: Plan) -> dg.Definitions:
+    """Only what one run of these studies needs, which is quicker to load."""
+    chosen = (plan, *others)
+    assets = [asset for one in chosen for asset in study_assets(one.name, one.steps)]
+    return dg.Definitions(assets, jobs=[job], **_machinery(home, chosen))
 
 
-def _machinery(home: Home) -> dict[str, Any]:
+def _machinery(home: Home, plans: Iterable[Plan]) -> dict[str, Any]:
+    # A process for each step costs seconds in imports, and the libraries use every core.
+    executor = dg.in_process_executor
+    if uses_workers():
+        from orchestration.cluster.executor import on_workers
+
+        executor = on_workers(home, list(plans))
     return {
         "resources": {"warehouse": warehouse_resource(home), "vault": Vault()},
-        # A process for each step costs seconds in imports, and the libraries use every core.
-        "executor": dg.in_process_executor,
+        "executor": executor,
     }

@@ -1,10 +1,10 @@
-"""`settings.yaml`: when the service builds."""
+"""`settings.yaml`: when the service builds, whom it tells of a failure, and what it keeps."""
 
 from datetime import time
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import tzlocal
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, HttpUrl, ValidationError, field_validator
 
 from roadproof.study.document import read
 from roadproof.study.loading import refusal_of
@@ -21,6 +21,10 @@ class Settings(Section):
     """The zone of that time, such as `America/Montreal`. Default: this machine's."""
     settle_seconds: int = Field(default=30, ge=1)
     """How long a changed source file must stay untouched before it is built."""
+    webhook: HttpUrl | None = None
+    """Is sent a JSON message when a study's nightly run fails."""
+    keep_days: int = Field(default=30, ge=1, le=36_500)
+    """How long runs, and files that no study uses any more, are kept."""
 
     @field_validator("time_zone")
     @classmethod

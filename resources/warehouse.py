@@ -1,17 +1,16 @@
 """The resource through which assets store their results."""
 
-import socket
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import dagster as dg
-import psutil
 
+from warehouse import presence
 from warehouse.home import Home
 from warehouse.steps import Step
 from warehouse.store import Built, Store
 
-PROCESS_TAG = ".dagster/roadproof_process"
+_PROCESS_TAG = ".dagster/roadproof_process"
 
 
 @dataclass(frozen=True)
@@ -30,27 +29,24 @@ def warehouse_resource(home: Home) -> dg.ResourceDefinition:
 
     def start(context: dg.InitResourceContext) -> Warehouse:
         if context.instance and context.run:
-            context.instance.add_run_tags(
-                context.run.run_id, {PROCESS_TAG: _name(psutil.Process())}
-            )
+            attend(home, context.instance, context.run)
         return Warehouse(home)
 
     return dg.ResourceDefinition(start, description="The home's DuckDB files.")
 
 
-def has_died(run: dg.DagsterRun) -> bool:
-    """Whether the run's process was on this machine, and is gone."""
-    host, _, rest = run.tags.get(PROCESS_TAG, "").partition(" ")
-    if host != socket.gethostname():
-        return False
-    try:
-        process = psutil.Process(int(rest.split()[0]))
-        return process.status() == psutil.STATUS_ZOMBIE or _name(process) != run.tags[PROCESS_TAG]
-    except psutil.NoSuchProcess:
-        return True
+def attend(home: Home, instance: dg.DagsterInstance, run: dg.DagsterRun) -> None:
+    """Name this process as the one in charge of the run, unless it has one."""
+    if not _process_of(run):
+        instance.add_run_tags(run.run_id, {_PROCESS_TAG: f"{run.run_id} {presence.announce(home)}"})
 
 
-def _name(process: psutil.Process) -> str:
-    # A process id is reused, so its start time goes with it, counted from boot as clocks get reset.
-    started = round(process.create_time() - psutil.boot_time(), 1)
-    return f"{socket.gethostname()} {process.pid} {started}"
+def has_died(home: Home, run: dg.DagsterRun) -> bool:
+    """Whether the process in charge of the run is gone, on whichever host it was."""
+    process = _process_of(run)
+    return bool(process and not presence.is_alive(home, process))
+
+
+def _process_of(run: dg.DagsterRun) -> str | None:
+    run_id, _, process = run.tags.get(_PROCESS_TAG, "").partition(" ")
+    return process if run_id == run.run_id else None  # a retry may inherit its parent's tags

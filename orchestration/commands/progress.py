@@ -22,14 +22,14 @@ class Progress(logging.Handler):
         self.notes = console(stderr=True)
         self.status = Status("Starting", console=self.notes)
         self.states: dict[str, str] = {}
-        self._began = self._printed = time.monotonic()
+        self._began: dict[str, float] = {}  # on workers, several steps run at once
+        self._printed = time.monotonic()
 
     def emit(self, record: logging.LogRecord) -> None:
         """Take one report from `assets.factory`."""
         step, state = f"{vars(record)['study']}/{vars(record)['step']}", vars(record)["state"]
         message, now = record.getMessage(), time.monotonic()
-        if step not in self.states:
-            self._began = now
+        began = self._began.setdefault(step, now)
         self.states[step] = state
         if state == "working":
             line = plain(f"{step}: {message}" if message else step)
@@ -39,7 +39,7 @@ class Progress(logging.Handler):
                 self._printed = now
         elif state != "reused":
             style = "red" if state == "failed" else "dim"
-            self.notes.print(plain(f"{state:>6} {step} ({now - self._began:.1f} s)", style))
+            self.notes.print(plain(f"{state:>6} {step} ({now - began:.1f} s)", style))
             self._printed = now
 
     def tally(self) -> str:

@@ -1,4 +1,4 @@
-"""`roadproof serve`: Dagster's code server, daemon and web server, and the reports, on loopback."""
+"""`roadproof serve`: Dagster's code server, daemon and web server, and the reports."""
 
 import os
 import signal
@@ -6,7 +6,8 @@ import socket
 import subprocess
 import sysconfig
 import threading
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -16,109 +17,123 @@ from filelock import FileLock, Timeout
 
 from assets.site import ADDRESS_VARIABLE
 from orchestration.commands.terminal import console, plain
-from orchestration.instance import open_instance
-from orchestration.settings import load_settings
+from orchestration.deployment import dagster_home
 from roadproof.errors import RoadproofError
-from warehouse import code
+from warehouse import atomic, code
 from warehouse.home import VARIABLE, Home
 
 HOST = "127.0.0.1"
+PORT_OFFSETS = {"ui": 0, "reports": 1, "code": 2}
 _LOCATION = "roadproof"
 _GRACE_SECONDS = 5
-_QUIET = "--no-access-log"
 _RELOAD = f'mutation {{ reloadRepositoryLocation(repositoryLocationName: "{_LOCATION}") {{ __typename }} }}'
 
 
 def serve(home: Home, port: int) -> None:
-    """Run until Ctrl-C or SIGTERM, reloading when a study file changes."""
-    load_settings(home)
-    open_instance(home).dispose()
-    stop = threading.Event()
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), lambda *_: stop.set())
+    """Run every part on loopback until Ctrl-C or SIGTERM."""
+    out = console()
+    with _alone(home):
+        _free(port)
+        url, reports = f"http://{HOST}:{port}", f"http://{HOST}:{_free(port + 1)}"
+        log = home.dagster / "serve.log"
+        ports = {"code": _free(0), "ui": port, "reports": port + 1}
+        with _watching(home) as watch, _Services(home, HOST, HOST, ports, log) as services:
+            out.print(plain(f"Starting. The services' output goes to {log}", "dim"))
+            reload = _reloader(home, url)
+            services.environment.setdefault(ADDRESS_VARIABLE, reports)
+            services.start("code")
+            if services.wait_for("code"):
+                services.start("daemon", "ui", "reports")
+            if services.wait_for("ui") and services.wait_for("reports"):
+                out.print(plain(f"The reports are at {reports}", "bold"))
+                out.print(plain(f"Review queues: {reports}/review/", "bold"))
+                out.print(plain(f"Roadproof is at {url}. Ctrl-C stops it.", "bold"))
+                watch()
+            while services.running(1):
+                reload()
+    out.print("Stopped.")
+
+
+def serve_part(home: Home, part: str, port: int, host: str, code_host: str) -> None:
+    """Run one part, with its output on this process's own. All parts are given the same port."""
+    ports = {name: port + offset for name, offset in PORT_OFFSETS.items()}
+    with ExitStack() as stack:
+        if part == "daemon":
+            stack.enter_context(_alone(home))
+            stack.enter_context(_watching(home))()
+        services = stack.enter_context(_Services(home, host, code_host, ports, None))
+        reload = _reloader(home, f"http://{host.replace('0.0.0.0', HOST)}:{port}")
+        services.start(part)
+        while services.running(1):
+            if part == "ui":
+                reload()
+
+
+@contextmanager
+def _alone(home: Home) -> Iterator[None]:
+    """Two daemons would each launch every automatic build."""
+    home.dagster.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         try:
             stack.enter_context(FileLock(home.dagster / ".serve.lock", timeout=0))
         except Timeout:
             raise RoadproofError(f"{home.root} is being served already.") from None
-        _free(port)
-        services = _Services(home, stop, f"http://{HOST}:{_free(port + 1)}")
-        stack.callback(services.end)
-        _run(home, port, services)
-    console().print("Stopped.")
+        yield
 
 
-def _run(home: Home, port: int, services: "_Services") -> None:
-    out, loaded = console(), _edits(home)
-    out.print(plain(f"Starting. The services' output goes to {services.log}", "dim"))
-    grpc, workspace = _free(0), home.dagster / "workspace.yaml"
-    location = {"host": HOST, "port": grpc, "location_name": _LOCATION}
-    workspace.write_text(yaml.safe_dump({"load_from": [{"grpc_server": location}]}))
-    module = ["-m", "orchestration.definitions", "-d", str(code.ROOT), "--location-name", _LOCATION]
-    services.start(
-        "code server", "dagster", "code-server", "start", "-h", HOST, "-p", grpc, *module
-    )
-    if not services.wait_for(grpc):
-        return
-    services.start("daemon", "dagster-daemon", "run", "-w", workspace)
-    services.start("web server", "dagster-webserver", "-h", HOST, "-p", port, "-w", workspace)
-    app = ["--factory", "orchestration.web.app:application", "--app-dir", str(code.ROOT)]
-    services.start("report server", "uvicorn", *app, "--host", HOST, "--port", port + 1, _QUIET)
-    if not (services.wait_for(port) and services.wait_for(port + 1)):
-        return
-    url = f"http://{HOST}:{port}"
-    out.print(plain(f"The reports are at {services.reports}", "bold"))
-    out.print(plain(f"Review queues: {services.reports}/review/", "bold"))
-    out.print(plain(f"Roadproof is at {url}. Ctrl-C stops it.", "bold"))
-    while services.running(1):
+@contextmanager
+def _watching(home: Home) -> Iterator[Callable[[], None]]:
+    """Gives the call that starts the watch."""
+    from orchestration.instance import open_instance
+    from orchestration.watch import Watch
+
+    stop = threading.Event()
+    with open_instance(home) as instance:
+        try:
+            yield threading.Thread(
+                target=Watch(home, instance).keep, args=[stop], daemon=True
+            ).start
+        finally:
+            stop.set()
+
+
+def _reloader(home: Home, url: str) -> Callable[[], None]:
+    """Gives the call that reloads the studies if a file of theirs has changed."""
+    loaded = _edits(home)
+
+    def reload() -> None:
+        nonlocal loaded
         if (edits := _edits(home)) != loaded:
             with suppress(httpx.HTTPError):  # tried again in a second
                 httpx.post(f"{url}/graphql", json={"query": _RELOAD}, timeout=60, trust_env=False)
                 loaded = edits
-                out.print(plain("Reloaded the studies.", "dim"))
+                console().print(plain("Reloaded the studies.", "dim"))
+
+    return reload
 
 
 class _Services:
-    def __init__(self, home: Home, stop: threading.Event, reports: str) -> None:
-        self.reports = reports
-        self.log = home.dagster / "serve.log"
-        self.log.write_bytes(b"")
-        self._stop = stop
+    def __init__(
+        self, home: Home, host: str, code_host: str, ports: dict[str, int], log: Path | None
+    ) -> None:
+        self._host, self._code_host, self._ports, self._log = host, code_host, ports, log
+        self._folder = dagster_home(home)
+        self._stop = threading.Event()
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
-        self._environment = os.environ | {
+        self.environment = os.environ | {
             VARIABLE: str(home.root),
-            ADDRESS_VARIABLE: reports,
-            "DAGSTER_HOME": str(home.dagster),
+            "DAGSTER_HOME": str(self._folder),
             "DAGSTER_DISABLE_TELEMETRY": "1",
         }
 
-    def start(self, name: str, program: str, *arguments: str | int | Path) -> None:
-        with self.log.open("ab") as log:
-            self._processes[name] = subprocess.Popen(
-                [Path(sysconfig.get_path("scripts")) / program, *map(str, arguments)],
-                env=self._environment,
-                cwd=self.log.parent,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,  # Ctrl-C reaches this process alone, which stops them in order
-            )
+    def __enter__(self) -> "_Services":
+        self._output = self._log.open("wb") if self._log else None
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            if hasattr(signal, name):
+                signal.signal(getattr(signal, name), lambda *_: self._stop.set())
+        return self
 
-    def running(self, seconds: float) -> bool:
-        """Wait, then say whether to go on. A service that has ended is an error."""
-        for name, process in self._processes.items():
-            if process.poll() is not None:
-                raise RoadproofError(f"The {name} stopped. {self.log} says why.")
-        return not self._stop.wait(seconds)
-
-    def wait_for(self, port: int) -> bool:
-        while self.running(0.1):
-            with suppress(OSError), socket.create_connection((HOST, port), timeout=1):
-                return True
-        return False
-
-    def end(self) -> None:
+    def __exit__(self, *_: object) -> None:
         family = psutil.Process().children(recursive=True)
         for process in family:
             with suppress(psutil.NoSuchProcess):
@@ -126,6 +141,57 @@ class _Services:
         for process in psutil.wait_procs(family, _GRACE_SECONDS)[1]:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
+        if self._output:
+            self._output.close()
+
+    def start(self, *parts: str) -> None:
+        for part in parts:
+            program, *arguments = map(str, self._command(part))
+            self._processes[part] = subprocess.Popen(
+                [Path(sysconfig.get_path("scripts")) / program, *arguments],
+                env=self.environment,
+                cwd=self._folder,
+                stdin=subprocess.DEVNULL,
+                stdout=self._output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,  # Ctrl-C reaches this process alone, which stops them in order
+            )
+
+    def running(self, seconds: float) -> bool:
+        """Wait, then say whether to go on. A service that has ended is an error."""
+        for part, process in self._processes.items():
+            if process.poll() is not None:
+                where = self._log or "The output above"
+                raise RoadproofError(f"The service's part `{part}` stopped. {where} says why.")
+        return not self._stop.wait(seconds)
+
+    def wait_for(self, part: str) -> bool:
+        while self.running(0.1):
+            with suppress(OSError), socket.create_connection((HOST, self._ports[part]), timeout=1):
+                return True
+        return False
+
+    def _command(self, part: str) -> list[object]:
+        address = ["--host", self._host, "--port", self._ports.get(part)]
+        if part == "code":
+            module = ["-m", "orchestration.definitions", "-d", code.ROOT]
+            return [
+                "dagster",
+                "code-server",
+                "start",
+                *address,
+                *module,
+                "--location-name",
+                _LOCATION,
+            ]
+        if part == "reports":
+            app = ["--factory", "orchestration.web.app:application", "--app-dir", code.ROOT]
+            return ["uvicorn", *app, *address, "--no-access-log"]
+        server = {"host": self._code_host, "port": self._ports["code"], "location_name": _LOCATION}
+        workspace = self._folder / f"workspace.{part}.yaml"
+        atomic.write(workspace, yaml.safe_dump({"load_from": [{"grpc_server": server}]}).encode())
+        program = ["dagster-daemon", "run"] if part == "daemon" else ["dagster-webserver", *address]
+        return [*program, "-w", workspace]
 
 
 def _free(port: int) -> int:

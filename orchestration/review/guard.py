@@ -1,10 +1,13 @@
 """Keeps other sites from deciding, reading or framing anything on the review page."""
 
+import os
 from urllib.parse import urlsplit
 
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
+
+from assets.site import ADDRESS_VARIABLE
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -13,6 +16,12 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
 }
+
+
+def public_origin() -> str:
+    """The scheme, name and port at which people reach this server, if the environment gives them."""
+    address = urlsplit(os.environ.get(ADDRESS_VARIABLE, "").lower())
+    return f"{address.scheme}://{address.netloc}" if address.netloc else ""
 
 
 class SameOriginOnly(BaseHTTPMiddleware):
@@ -33,7 +42,9 @@ def _is_own(request: Request) -> bool:
     headers = request.headers
     if headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
         return False
-    if "origin" in headers and urlsplit(headers["origin"]).netloc != headers.get("host"):
+    origin = headers.get("origin")
+    # A proxy may send its own name for this server as `Host`.
+    if origin and origin != public_origin() and urlsplit(origin).netloc != headers.get("host"):
         return False
     # No form can send JSON, which covers a browser that sends neither header.
     is_json = headers.get("content-type", "").startswith("application/json")

@@ -1,5 +1,7 @@
 """Lists a home's studies, and serves the site of each, the review page and nothing else."""
 
+from urllib.parse import urlsplit
+
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
@@ -10,6 +12,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from orchestration.review.app import review_app
+from orchestration.review.guard import public_origin
 from roadproof.report.frame import render
 from warehouse.home import Home
 
@@ -22,13 +25,14 @@ _HEADERS = {"Cache-Control": "no-cache", "X-Content-Type-Options": "nosniff"}
 def application(home: Home | None = None) -> Starlette:
     """The app for this home, or else for the one in the environment."""
     home = home or Home.at()
+    hosts = [*_HOSTS, *filter(None, [urlsplit(public_origin()).hostname])]
     app = Starlette(
         routes=[
             Route("/", _studies),
             Route("/studies/{study}/{path:path}", _site),
             Mount("/review", review_app(home)),
         ],
-        middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=_HOSTS)],
+        middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=hosts)],
     )
     app.state.home = home
     return app

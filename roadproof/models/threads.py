@@ -17,9 +17,25 @@ def allowed() -> int:
     """The CPUs that this fit may use: all, or `OMP_NUM_THREADS`, or its share of those."""
     import joblib
 
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    whole = int(asked) if asked.isdecimal() and int(asked) else joblib.cpu_count()
-    return getattr(_share, "threads", whole)
+    return getattr(_share, "threads", asked() or joblib.cpu_count())
+
+
+def asked() -> int:
+    """`OMP_NUM_THREADS`, or 0."""
+    text = os.environ.get("OMP_NUM_THREADS", "")
+    return int(text) if text.isdecimal() else 0
+
+
+def limit(threads: int) -> None:
+    """Hold this process's libraries to this many threads, whether or not they are loaded yet."""
+    import pyarrow
+    import threadpoolctl
+
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = str(threads)
+    os.environ.setdefault("NUMBA_NUM_THREADS", str(threads))  # Numba refuses a later change
+    threadpoolctl.threadpool_limits(threads)
+    pyarrow.set_cpu_count(threads)
 
 
 def side_by_side(fit: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:

@@ -1,0 +1,1 @@
+"""Postgres storage and Celery workers. Nothing imports this unless the environment asks."""
