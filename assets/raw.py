@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from functools import partial
 
-from roadproof.errors import RoadproofError
 from roadproof.extracts.locate import SourceFile, locate
 from roadproof.study.columns import Column, Source
+from warehouse import code
 from warehouse.ledger import Ledger
 from warehouse.steps import Step
 from warehouse.work import Work
@@ -42,21 +42,21 @@ def _files(source: Source, ledger: Ledger, suffixes: tuple[str, ...]) -> list[So
 
 
 def _raw(work: Work, source: Source, columns: dict[str, Column], suffixes: tuple[str, ...]) -> None:
-    from roadproof.extracts.load import load
+    from roadproof.extracts.load import extracted, write_accounts
+    from roadproof.extracts.pieces import read_pieces
     from roadproof.records.keys import write_origins
 
     files = _files(source, work.ledger, suffixes)
-    load(
-        work.con,
+    pieces = read_pieces(
         files,
         source,
         columns,
+        folder=work.pieces.path,
         scratch=work.scratch,
         progress=work.progress,
         suffixes=suffixes,
+        code=code.digest(code.closure([read_pieces.__module__])),
     )
-    if files != _files(source, work.ledger, suffixes):
-        raise RoadproofError(
-            "A source file changed while it was read. Build again once it is whole."
-        )
+    work.view("extracted", extracted(pieces, work.pieces.sql), pieces.files)
+    write_accounts(work.con, pieces)
     write_origins(work.con, files, source.sheet)

@@ -1,99 +1,119 @@
-"""A simulated US Accidents file into typed tables on disk, beside pandas and plain DuckDB."""
+"""The `raw` step on a simulated US Accidents file, hashing included, beside pandas and DuckDB."""
 
 import resource
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from multiprocessing import get_context
 from pathlib import Path
 
 import pandas as pd
 import psutil
 
+from assets.raw import raw_step
 from benchmarks.timing import Comparison, timed
-from roadproof.extracts.load import load
-from roadproof.extracts.locate import locate
-from roadproof.extracts.propose import propose_columns
 from roadproof.simulate.us_accidents import write_us_accidents
-from roadproof.sql import Connection, connect, literal
-from roadproof.study.columns import Column, Source
+from roadproof.sql import connect, literal
+from roadproof.study.loading import parse_study
+from warehouse.home import Home
+from warehouse.steps import Step
+from warehouse.store import Store
 
 SIZES = (100_000, 1_000_000)
 CHECK = """SELECT count(*), count(End_Lat), sum(Severity::INT), sum(length(Description)),
     max(Start_Time::TIMESTAMP), min(Start_Lat), count(DISTINCT Street), sum(Junction::INT) FROM """
+SCANS = {
+    "every column": "SELECT sum(hash(*COLUMNS(*))) FROM ",
+    "ids and dates": "SELECT count(DISTINCT ID), max(Start_Time) FROM ",
+}
 
-Columns = dict[str, Column]
-Ingest = Callable[[Path, Columns, Path], None]
+Ingest = Callable[[Path], None]
 
 
 def run() -> Iterator[Comparison | str]:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        columns = _columns(_simulate(folder, 5_000))
-        for rows in SIZES:
-            csv = _simulate(folder, rows)
-            task = f"Ingest {rows:,} simulated rows ({csv.stat().st_size / 1e6:.0f} MB)"
-            seconds, megabytes, answer = _apart(_roadproof, csv, columns, folder / "out.duckdb")
-            for peer, ingest, out in (
-                ("pandas read_csv + to_parquet", _pandas, "out.parquet"),
-                ("DuckDB read_csv into a table", _duckdb, "out.duckdb"),
-            ):
-                peer_seconds, peer_megabytes, same = _apart(ingest, csv, columns, folder / out)
-                assert same == answer, (peer, same, answer)
-                yield Comparison(task, seconds, peer, peer_seconds)
-                yield f"  peak memory: {megabytes:,} MB; peer: {peer_megabytes:,} MB"
+    for rows in SIZES:
+        with tempfile.TemporaryDirectory() as name:
+            yield from _compare(Path(name), rows)
 
 
-def _simulate(folder: Path, rows: int) -> Path:
-    write_us_accidents(folder / str(rows), rows)
-    return next((folder / str(rows)).glob("*.csv"))
-
-
-def _load(con: Connection, csv: Path, columns: Columns) -> None:
-    source = Source(files=[csv.name])
-    files = locate(source, csv.parent, csv.parent / "downloads")
-    load(con, files, source, columns, scratch=csv.parent / "scratch")
-
-
-def _columns(csv: Path) -> Columns:
-    con = connect()
-    _load(con, csv, {})
-    return {name: one.column for name, one in propose_columns(con, "extracted").items()}
-
-
-def _database(out: Path) -> Connection:
-    out.unlink(missing_ok=True)
-    con = connect()
-    con.execute(f"ATTACH {literal(out)} AS result (STORAGE_VERSION 'v1.0.0'); USE result")
-    return con
-
-
-def _roadproof(csv: Path, columns: Columns, out: Path) -> None:
-    with _database(out) as con:
-        _load(con, csv, columns)
-
-
-def _duckdb(csv: Path, columns: Columns, out: Path) -> None:
-    with _database(out) as con:
-        con.execute(f"CREATE TABLE extracted AS FROM read_csv({literal(csv)})")
-
-
-def _pandas(csv: Path, columns: Columns, out: Path) -> None:
-    pd.read_csv(csv).to_parquet(out)
-
-
-def _apart(ingest: Ingest, csv: Path, columns: Columns, out: Path) -> tuple[float, int, object]:
-    """Seconds, peak megabytes and a summary of the result, from a process of its own."""
-    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
-        seconds, megabytes = pool.submit(_measure, ingest, csv, columns, out).result()
+def _compare(home: Path, rows: int) -> Iterator[Comparison | str]:
+    write_us_accidents(home / "data", rows)
+    task = f"Ingest {rows:,} simulated rows ({_csv(home).stat().st_size / 1e6:.0f} MB)"
+    seconds, megabytes = _apart(_roadproof, home)
+    store, step = _store(home), _step()
     with connect() as con:
-        if out.suffix == ".duckdb":
-            con.execute(f"ATTACH {literal(out)} AS result (READ_ONLY)")
-        table = "result.extracted" if out.suffix == ".duckdb" else literal(out)
-        return seconds, megabytes, con.execute(CHECK + table).fetchall()
+        store.attach(con, step, "raw")
+        answer = con.execute(CHECK + "raw.extracted").fetchall()
+        for peer, ingest in {
+            "pandas read_csv + to_parquet": partial(_pandas, engine="c"),
+            "the same with engine='pyarrow'": partial(_pandas, engine="pyarrow"),
+            "DuckDB read_csv to Parquet": _duckdb,
+        }.items():
+            peer_seconds, peer_megabytes = _apart(ingest, home)
+            same = con.execute(CHECK + literal(home / "out.parquet")).fetchall()
+            assert same == answer, (peer, same, answer)
+            yield Comparison(task, seconds, peer, peer_seconds)
+            yield f"  peak memory: {megabytes:,} MB; peer: {peer_megabytes:,} MB"
+        con.execute(f"ATTACH {literal(home / 'table.duckdb')} AS whole")
+        con.execute("CREATE TABLE whole.extracted AS FROM raw.extracted; DETACH whole")
+    for what, query in SCANS.items():
+        ours, found = timed(partial(_scan, home, query + "raw.extracted"), repeats=3)
+        theirs, same = timed(partial(_scan, home, query + "whole.extracted"), repeats=3)
+        assert found == same
+        yield Comparison(f"Scan {what} of {rows:,} rows", ours, "a DuckDB table", theirs)
+    unchanged, built = timed(lambda: store.build(step), repeats=2)
+    assert built.reused
+    yield Comparison(f"Find {rows:,} rows unchanged", unchanged)
+    write_us_accidents(home / "data" / "later", rows // 10, seed=1)
+    added, _ = timed(lambda: store.build(step))
+    yield Comparison(f"Add a file of {rows // 10:,} rows to them", added)
 
 
-def _measure(ingest: Ingest, csv: Path, columns: Columns, out: Path) -> tuple[float, int]:
-    seconds, _ = timed(lambda: ingest(csv, columns, out), repeats=2)
+def _csv(home: Path) -> Path:
+    return next((home / "data").glob("*.csv"))
+
+
+def _store(home: Path) -> Store:
+    return Store(Home(home), "study", custody=True)
+
+
+@cache
+def _step() -> Step:
+    study = parse_study("preset: us-accidents\nsource: {files: data}\n")
+    return raw_step(study.source, study.columns)
+
+
+def _roadproof(home: Path) -> None:
+    shutil.rmtree(home / "vault", ignore_errors=True)  # with the remembered hashes
+    _store(home).build(_step())
+
+
+def _pandas(home: Path, engine: str) -> None:
+    pd.read_csv(_csv(home), engine=engine).to_parquet(home / "out.parquet")
+
+
+def _duckdb(home: Path) -> None:
+    with connect() as con:
+        con.execute(f"COPY (FROM {literal(_csv(home))}) TO {literal(home / 'out.parquet')}")
+
+
+def _scan(home: Path, query: str) -> object:
+    """In a new connection, as a step would."""
+    with connect() as con:
+        _store(home).attach(con, _step(), "raw")
+        con.execute(f"ATTACH {literal(home / 'table.duckdb')} AS whole (READ_ONLY)")
+        return con.execute(query).fetchall()
+
+
+def _apart(ingest: Ingest, home: Path) -> tuple[float, int]:
+    """Seconds and peak megabytes, from a process of its own."""
+    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
+        return pool.submit(_measure, ingest, home).result()
+
+
+def _measure(ingest: Ingest, home: Path) -> tuple[float, int]:
+    seconds, _ = timed(lambda: ingest(home), repeats=3)
     unit = 1 if psutil.MACOS else 1024
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit // 10**6

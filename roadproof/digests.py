@@ -2,16 +2,35 @@
 
 import hashlib
 import json
+import os
 from functools import partial
+from pathlib import Path
 
+import xxhash
 from pydantic_core import to_jsonable_python
 
 from roadproof.sql import Connection
+
+_LARGE_BYTES = 2**24
 
 
 def of_bytes(content: bytes) -> str:
     """SHA-256, as `sha256sum` prints it."""
     return hashlib.sha256(content).hexdigest()
+
+
+def of_file(path: Path) -> str:
+    """The file's SHA-256 or, past 16 MiB, that of its 128-bit XXH3, which is several times quicker.
+
+    It tells versions and damage apart, but is no proof against a forger.
+    """
+    with path.open("rb") as stream:
+        if os.fstat(stream.fileno()).st_size <= _LARGE_BYTES:
+            return of_bytes(stream.read())
+        quick = xxhash.xxh3_128()
+        while chunk := stream.read(2**18):
+            quick.update(chunk)
+        return of_bytes(quick.digest())
 
 
 def of_data(data: object) -> str:

@@ -1,5 +1,9 @@
 """DuckDB connections, and quoting that keeps users' text as text in SQL."""
 
+import glob
+import os
+from pathlib import Path
+
 import duckdb
 
 Connection = duckdb.DuckDBPyConnection
@@ -22,6 +26,11 @@ def identifier(name: str) -> str:
 def literal(text: object) -> str:
     """A string constant, for the places where DuckDB takes no parameter."""
     return "'" + str(text).replace("'", "''") + "'"
+
+
+def folder_pattern(folder: Path) -> str:
+    """What to put before a file's name for DuckDB, which takes every path for a glob pattern."""
+    return glob.escape(f"{folder.absolute()}{os.sep}")
 
 
 def count(con: Connection, rows: str) -> int:

@@ -9,6 +9,7 @@ from pathlib import Path
 import duckdb
 from pydantic import BaseModel, ValidationError
 
+from roadproof import disk
 from roadproof.findings import Finding
 from roadproof.sql import Connection, connect, identifier, literal
 
@@ -42,6 +43,8 @@ class Manifest(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="
     findings: list[Finding]
     plots: dict[str, bytes]
     notes: dict[str, str]
+    pieces: dict[str, str]
+    """The hash of each file in its folder of pieces, by name."""
 
     def store(self, con: Connection) -> None:
         """Write it into the current database, as a macro, which no listing of tables shows."""
@@ -56,10 +59,10 @@ def attached_manifest(con: Connection, database: str) -> Manifest:
 
 def read_manifest(path: Path) -> Manifest | None:
     """The manifest of a stored result. None if it is missing or damaged, so it is built again."""
-    if not path.exists():
+    try:
+        return _read(path, disk.stamp(path.stat()))
+    except FileNotFoundError:
         return None
-    status = path.stat()
-    return _read(path, status.st_ino, status.st_mtime_ns, status.st_size)
 
 
 def kept_files(path: Path) -> dict[str, bytes]:
@@ -69,11 +72,11 @@ def kept_files(path: Path) -> dict[str, bytes]:
 
 
 @lru_cache(maxsize=512)
-def _read(path: Path, *version: int) -> Manifest | None:
+def _read(path: Path, stamp: str) -> Manifest | None:
     try:
         with _attached(path) as con:
             return attached_manifest(con, "stored")
-    except (duckdb.Error, ValidationError):
+    except (duckdb.Error, UnicodeError, ValidationError):
         return None
 
 

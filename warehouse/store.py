@@ -1,25 +1,32 @@
 """Running steps: reuse by fingerprint, and publishing by rename.
 
 Each result is a DuckDB file of its own, written under a temporary name. No reader ever holds a lock
-that a build needs, and a killed step leaves the previous result whole.
+that a build needs, and a killed step leaves the previous result whole. Its hash is kept beside it,
+so one that is damaged anywhere counts as missing.
 """
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import duckdb
 from filelock import FileLock
 
-from roadproof import digests
+from roadproof import digests, disk
 from roadproof.errors import RoadproofError
-from roadproof.sql import connect, identifier, literal
+from roadproof.sql import Connection, connect, identifier, literal
 from warehouse import atomic
 from warehouse.home import Home
 from warehouse.ledger import Ledger
 from warehouse.manifest import Manifest, attached_manifest, kept_files, read_manifest
+from warehouse.pieces import PieceFolder
 from warehouse.steps import Step
 from warehouse.work import Work
+
+# A disk that decays changes no timestamp, so a build reads each result again this often.
+_RECHECK_SECONDS = 7 * 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,11 @@ class Store:
         """The files that the step kept, such as a model's."""
         return kept_files(self.path(step))
 
+    def attach(self, con: Connection, step: Step, name: str) -> None:
+        """Attach the step's result read-only, so that its views can be read too."""
+        con.execute(f"ATTACH {literal(self.path(step))} AS {identifier(name)} (READ_ONLY)")
+        self._pieces(step).show(con)
+
     def outdated(self, step: Step) -> Step | None:
         """The first step, up to this one, whose result does not follow from its parents' results
         and the study file as it stands."""
@@ -64,9 +76,7 @@ class Store:
         ):
             raise PermissionError(f"{step.name} touches sealed rows, which only the vault may do")
         path = self.path(step)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # A second build waits here, and then finds the work done.
-        with FileLock(path.with_name(f".{path.stem}.lock")):
+        with self._writing(step):
             if found := self.outdated_parent(step):
                 raise RoadproofError(
                     f"{step.name} needs {found.name}, which is missing or out of date. "
@@ -74,13 +84,70 @@ class Store:
                 )
             watched = self._watched(step)
             stored = read_manifest(path)
-            if stored and stored.watched == watched and self._follows(step):
+            if stored and stored.watched == watched and self._follows(step, _RECHECK_SECONDS):
                 built = Built(stored, reused=True)
             else:
-                built = Built(self._run(step, watched, progress), reused=False)
+                with self._reading_parents(step):
+                    built = Built(self._run(step, watched, progress), reused=False)
+            self._pieces(step).prune(built.manifest.pieces)
             if step.deliver:
                 self._deliver(step, step.deliver, built.manifest)
             return built
+
+    def _beside(self, step: Step, kind: str) -> Path:
+        path = self.path(step)
+        return path.with_name(f".{path.stem}.{kind}")
+
+    def _pieces(self, step: Step) -> PieceFolder:
+        return PieceFolder(step.name, self.path(step))
+
+    @contextmanager
+    def _writing(self, step: Step) -> Iterator[None]:
+        """A second build waits here, and then finds the work done."""
+        with disk.needing_room(self.home.root):
+            self.path(step).parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(self._beside(step, "lock")):
+                yield
+
+    @contextmanager
+    def _reading_parents(self, step: Step) -> Iterator[None]:
+        """Hold the parents' pieces, and blame damage that left no trace in a file's timestamps."""
+        parents = [step.parents[role] for role in self._contents(step)]
+        with ExitStack() as held:
+            pieced = [p for p in dict.fromkeys(parents) if self._pieces(p).path.exists()]
+            for parent in pieced:
+                held.enter_context(self._pieces(parent).held_by(step.name))
+            self._refuse_damaged(pieced)  # DuckDB checks its own blocks as it reads, not Parquet's
+            try:
+                yield
+            except duckdb.Error:
+                self._refuse_damaged(parents)
+                raise
+
+    def _refuse_damaged(self, steps: Iterable[Step]) -> None:
+        for step in steps:
+            if not self._whole(step, trusted_seconds=0):
+                raise RoadproofError(
+                    f"The stored result of {step.name} is damaged. "
+                    f"Run `roadproof build {self.study}` again, which makes it anew."
+                ) from None
+
+    def _sums(self, step: Step) -> list[str]:
+        """The hashes of the step's last result and of the one before it."""
+        try:
+            return self._beside(step, "sums").read_text("latin-1").split()
+        except FileNotFoundError:
+            return []
+
+    def _whole(self, step: Step, trusted_seconds: float) -> bool:
+        path, folder = self.path(step), self._pieces(step).path
+        if not disk.holds(path, *self._sums(step), trusted_seconds=trusted_seconds):
+            return False
+        stored = read_manifest(path)
+        return stored is not None and all(
+            disk.holds(folder / name, digest, trusted_seconds=trusted_seconds)
+            for name, digest in stored.pieces.items()
+        )
 
     def _deliver(self, step: Step, deliver: Callable[[Path, Path], None], built: Manifest) -> None:
         results = self.home.results(self.study)
@@ -90,10 +157,12 @@ class Store:
             if parent.deliver and role not in built.parents:
                 shutil.rmtree(results / parent.name, ignore_errors=True)
 
-    def _follows(self, step: Step) -> bool:
+    def _follows(self, step: Step, trusted_seconds: float = float("inf")) -> bool:
         stored = read_manifest(self.path(step))
         return bool(
-            stored and (stored.recipe, stored.parents) == (step.recipe, self._contents(step))
+            stored
+            and (stored.recipe, stored.parents) == (step.recipe, self._contents(step))
+            and self._whole(step, trusted_seconds)
         )
 
     def _contents(self, step: Step) -> dict[str, str]:
@@ -109,8 +178,7 @@ class Store:
         return digests.of_data(step.watches and step.watches(Ledger(self.home, self.study)))
 
     def _run(self, step: Step, watched: str, progress: Callable[[str], None]) -> Manifest:
-        path = self.path(step)
-        scratch, checkpoints = (path.with_name(f".{path.stem}.{x}") for x in ("work", "resume"))
+        scratch, checkpoints = self._beside(step, "work"), self._beside(step, "resume")
         shutil.rmtree(scratch, ignore_errors=True)
         (scratch / "files").mkdir(parents=True)
         try:
@@ -118,8 +186,7 @@ class Store:
                 con.execute(f"SET temp_directory = {literal(scratch / 'spill')}")
                 attached = {}
                 for role in self._contents(step):
-                    stored = literal(self.path(step.parents[role]))
-                    con.execute(f"ATTACH {stored} AS {identifier(role)} (READ_ONLY)")
+                    self.attach(con, step.parents[role], role)
                     attached[role] = attached_manifest(con, role)
                 parents = {role: _as_input(manifest, step) for role, manifest in attached.items()}
                 con.execute(
@@ -128,7 +195,9 @@ class Store:
                 )
                 checkpoint = checkpoints / digests.of_data([step.recipe, parents, watched])[:16]
                 ledger = Ledger(self.home, self.study)
-                work = Work(con, ledger, attached, scratch / "files", checkpoint, progress)
+                pieces = self._pieces(step)
+                pieces.show(con)
+                work = Work(con, ledger, attached, scratch / "files", checkpoint, progress, pieces)
                 step.run(work)
                 tables, content = work.summarise(sealed=step.access == "sealed")
                 manifest = Manifest(
@@ -143,14 +212,23 @@ class Store:
                     findings=work.findings,
                     plots=work.plots,
                     notes=work.notes,
+                    pieces=work.pieces_used,
                 )
                 manifest.store(con)
                 con.execute("CHECKPOINT result; USE memory; DETACH result")
-            atomic.commit(scratch / "result", path)
+            self._commit(step, scratch / "result")
             shutil.rmtree(checkpoints, ignore_errors=True)
             return manifest
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
+
+    def _commit(self, step: Step, finished: Path) -> None:
+        """Until the rename, readers see the earlier result, so its hash stays valid too."""
+        path = self.path(step)
+        earlier = [one for one in self._sums(step) if disk.holds(path, one)]
+        sums = dict.fromkeys([digests.of_file(finished), *earlier])
+        atomic.write(self._beside(step, "sums"), "\n".join(sums).encode())
+        atomic.commit(finished, path)
 
 
 def _as_input(parent: Manifest, step: Step) -> str:

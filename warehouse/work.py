@@ -14,6 +14,7 @@ from roadproof.sql import Connection, identifier
 from roadproof.tables import rows_of, table_of, with_constants
 from warehouse.ledger import Ledger
 from warehouse.manifest import PREVIEW_ROWS, Manifest, TableSummary
+from warehouse.pieces import PieceFolder
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,10 +38,14 @@ class Work:
     checkpoint: Path
     """A folder that survives a kill, for as long as the step's inputs stay the same."""
     progress: Callable[[str], None]
+    pieces: PieceFolder
+    """A folder that lasts from one result to the next. Files that no view uses are removed."""
     findings: list[Finding] = field(default_factory=list)
     plots: dict[str, bytes] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
     """Short statements to show beside the result."""
+    pieces_used: dict[str, str] = field(default_factory=dict)
+    _views: dict[str, str] = field(default_factory=dict)
 
     def write(self, name: str, table: pa.Table, **constants: object) -> None:
         """Store a table, after columns that hold one value throughout, such as `experiment`."""
@@ -52,6 +57,15 @@ class Work:
         """Store several tables."""
         for name, table in tables.items():
             self.write(name, table, **constants)
+
+    def view(self, name: str, query: str, pieces: Mapping[str, str]) -> None:
+        """Store a query over these pieces, given by name with their `digests.of_file`.
+
+        It is never scanned for its hash, so a piece's name must change when its content does.
+        """
+        self.con.execute(f"CREATE VIEW {identifier(name)} AS {query}")
+        self._views[name] = query
+        self.pieces_used |= pieces
 
     def read(self, query: str) -> pa.Table:
         """The result of a query."""
@@ -97,17 +111,18 @@ class Work:
     def summarise(self, sealed: bool) -> tuple[list[TableSummary], str]:
         """What was written, in order, and the hash of it all."""
         summaries, hashes = [], []
-        for schema, name in self.con.execute(
+        tables = self.con.execute(
             """SELECT schema_name, table_name FROM duckdb_tables()
             WHERE database_name = current_database() ORDER BY table_oid"""
-        ).fetchall():
+        ).fetchall()
+        for schema, name in [*(("main", name) for name in self._views), *tables]:
             table = f"{schema}.{identifier(name)}"
             columns = {row[0]: row[1] for row in self.con.execute(f"DESCRIBE {table}").fetchall()}
             hashed = ", ".join(identifier(c) for c in columns if (name, c) != _TIMING)
-            [(rows, total)] = self.con.execute(
-                f"SELECT count(*), sum(hash(hash({hashed}, 0))) FROM {table}"
-            ).fetchall()
-            hashes.append([table, columns, rows, str(total)])
+            query = self._views.get(name) if schema == "main" else None
+            summed = "NULL" if query else f"sum(hash(hash({hashed}, 0)))"
+            [(rows, total)] = self.con.execute(f"SELECT count(*), {summed} FROM {table}").fetchall()
+            hashes.append([table, columns, rows, query or str(total)])
             if table != 'kept."files"':
                 shown = (
                     f"SELECT COLUMNS(*)::VARCHAR FROM {table} LIMIT {0 if sealed else PREVIEW_ROWS}"

@@ -13,12 +13,11 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from roadproof.extracts.moments import read_dates, read_datetimes, read_iso, read_times
+from roadproof.extracts.moments import read_moments, read_plain_moments, read_times
 from roadproof.extracts.numerals import read_integers, read_numbers
 from roadproof.extracts.spelling import SPACE, fold, plain, shape
-from roadproof.study.columns import Column, ColumnType
+from roadproof.study.columns import BLANKS, Column, ColumnType
 
-BLANKS = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "(null)", "\\n")
 # These can be codes or answers in their own right, but are never a number or a date.
 _BLANKS_OF_VALUES = ("none", "nil", "-", "--", "—", ".", "?", "n.a.")
 _TRUE = ("true", "t", "yes", "y", "1", "oui", "o", "vrai", "sim", "si", "sí", "s", "ja", "wahr")
@@ -27,7 +26,9 @@ _BOOLEANS = dict.fromkeys((*_TRUE, "verdadeiro", "verdadero"), True) | dict.from
 
 # A convention holds when this many times more cells follow it than go against it.
 _MAJORITY = 20
-_PLAIN_TYPES = {"integer": pa.int64(), "number": pa.float64(), "datetime": pa.timestamp("us")}
+_PLAIN_TYPES = ("integer", "number", "boolean", "date", "datetime")
+_ONLY_A_POINT = re.compile(r"-?\d*\.(\d{1,2}|\d{4,})")
+_GLANCE_ROWS = 16
 _NULL = pa.scalar(None, pa.string())
 
 Points = Literal["certain", "usual", "doubtful"]
@@ -64,8 +65,6 @@ _READERS: dict[ColumnType, Callable[[pa.Array], tuple[pa.Array, pa.Array]]] = {
     "integer": read_numbers,
     "number": read_numbers,
     "boolean": _read_booleans,
-    "date": read_dates,
-    "datetime": read_datetimes,
     "time": read_times,
 }
 
@@ -107,12 +106,16 @@ class Caster:
         self._category = lru_cache(2**18)(self._read_category)
         self._is_plain = column.type in _PLAIN_TYPES and not column.missing
         self._fixed: int | None = None
+        self._truths: dict[bool, str] = {}
         self._reset()
 
     def _reset(self) -> None:
         self.filled = self.failed = 0
         self.first_failure: Example | None = None
         self.first_doubt: Example | None = None
+        self.first_in_utc: Example | None = None
+        self.first_month: Example | None = None
+        self.months = 0
         self.evidence = [0, 0]
         self._doubts = Counter[str]()
         self._used: set[int] = set()
@@ -181,19 +184,39 @@ class Caster:
 
     def _cast_plain(self, cells: pa.Array) -> pa.Array | None:
         """The values, if Arrow alone reads every cell and no other convention is in question."""
-        if self._numeric and (self.convention != 0 or not self.evidence[0]):
+        if not len(cells):
             return None
-        texts = _without(cells, [""])
         try:
-            values = texts.cast(pa.float64()) if self._numeric else read_iso(texts)
-            if self._numeric and not pc.all(pc.less(pc.abs(values), 2.0**53)).as_py():
-                return None
-            values = values.cast(_PLAIN_TYPES[self.column.type])
+            if self.column.type == "boolean":
+                values = self._plain_booleans(cells)
+            elif self._numeric:
+                values = self._plain_numbers(cells)
+            else:
+                values = read_plain_moments(_without(cells, [""]), self.column)
         except pa.ArrowInvalid:
             self._is_plain = False  # a cast that fails is slow, and would fail again
             return None
-        self.filled += len(values) - values.null_count
-        if self._numeric:
+        self.filled += 0 if values is None else len(values) - values.null_count
+        return values
+
+    def _plain_booleans(self, cells: pa.Array) -> pa.Array | None:
+        if not self._truths:
+            return None
+        true, false = (pc.equal(cells, self._truths.get(t, str(t))) for t in (True, False))
+        return true if true.true_count + false.true_count == len(cells) else None
+
+    def _plain_numbers(self, cells: pa.Array) -> pa.Array | None:
+        points = bool(self.evidence[0]) and self.convention == 0
+        if not points and pc.any(pc.match_substring(cells, ".")).as_py():
+            disputed = self.evidence[1] or 1 in (self._declared, self._fixed)
+            if disputed or not any(map(_ONLY_A_POINT.fullmatch, cells[:_GLANCE_ROWS].to_pylist())):
+                return None
+            points = True
+        values = _without(cells, [""]).cast(pa.float64())
+        if not pc.all(pc.less(pc.abs(values), 2.0**53), min_count=0).as_py():
+            return None
+        values = values.cast(pa.int64()) if self.column.type == "integer" else values
+        if points:
             self._used.add(0)
             self.evidence[0] += len(values) - values.null_count
         return values
@@ -230,7 +253,13 @@ class Caster:
 
     def _read(self, spellings: "_Spellings") -> pa.Array:
         texts = spellings.texts
-        first, second = _READERS[self.column.type](texts)
+        if self.column.type in ("date", "datetime"):
+            first, second = self._read_moments(spellings)
+        else:
+            first, second = _READERS[self.column.type](texts)
+        if self.column.type == "boolean":
+            pairs = zip(first.to_pylist(), texts.to_pylist(), strict=True)
+            self._truths |= {truth: text for truth, text in pairs if truth is not None}
         if first is second:
             return first
         commas = np.asarray(pc.match_substring(texts, ",").fill_null(False)) & self._numeric
@@ -249,6 +278,15 @@ class Caster:
         if self.column.type == "integer":
             first, second = read_integers(texts)
         return pc.if_else(alone[1] | (doubts & bool(self.convention)), second, first)
+
+    def _read_moments(self, spellings: "_Spellings") -> tuple[pa.Array, pa.Array]:
+        read = read_moments(spellings.texts, self.column)
+        if read.unplaced.any():
+            self.first_in_utc = self.first_in_utc or spellings.first(read.unplaced)
+        if read.dayless.any():
+            self.first_month = self.first_month or spellings.first(read.dayless)
+            self.months += spellings.count(read.dayless)
+        return read.day_first, read.month_first
 
 
 def doubt_points(casters: Collection[Caster], delimiter: str | None) -> None:

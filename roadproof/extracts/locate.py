@@ -1,15 +1,14 @@
 """From the paths, patterns and URLs of a source to named files with their content hashes."""
 
 import glob
-import hashlib
 import os
 import re
-import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
+from roadproof import digests, disk
 from roadproof.errors import RoadproofError
 from roadproof.extracts import limits
 from roadproof.study.columns import Source
@@ -22,9 +21,6 @@ _UNFINISHED = (".part", ".partial", ".crdownload", ".download", ".filepart", ".t
 _WRITTEN = ("derived", "results", "state", "vault")  # by Roadproof, in a home that is also a source
 _NOTES = re.compile(r"readme.*|(licen[cs]e|changelog)([-.].*)?", re.IGNORECASE)
 
-# A file's clock ticks coarsely, so one written twice within a tick can keep its timestamps.
-_SETTLED_NS = 2 * 10**9
-
 
 @dataclass(frozen=True)
 class SourceFile:
@@ -33,8 +29,10 @@ class SourceFile:
     name: str
     path: Path
     sha256: str
+    """Its `digests.of_file`."""
     modified_ns: int = field(default=0, compare=False)
     """When it was last written, since 1970. A copy or a download changes this, not the content."""
+    stamp: str = field(default="", compare=False)
 
 
 def is_url(entry: str) -> bool:
@@ -81,7 +79,7 @@ def locate(
         paths.append(fetch(url, downloads))
         places.append(place_of(url))
     return [
-        SourceFile(name, path, *_identity(name, path, downloads / "hashes"))
+        _identify(name, path, downloads / "hashes")
         for name, path in zip(_shortest_names(places), paths, strict=True)
     ]
 
@@ -120,27 +118,21 @@ def _shortest_names(places: Sequence[tuple[str, ...]]) -> list[str]:
     return names
 
 
-def _identity(name: str, path: Path, memos: Path) -> tuple[str, int]:
+def check_unchanged(file: SourceFile) -> None:
+    """Refuse a file that has been written to, replaced or removed since it was located."""
+    if not file.path.exists() or disk.stamp(file.path.stat()) != file.stamp:
+        raise RoadproofError(
+            f"{file.name} changed or vanished while it was read. Build again once it is whole."
+        )
+
+
+def _identify(name: str, path: Path, memos: Path) -> SourceFile:
     try:
         status = path.stat()
         limits.check_size(name, status.st_size)
-        stamp = _stamp(status)
-        memo = memos / f"{status.st_dev}-{status.st_ino}"
-        known, _, digest = (memo.read_text("latin-1") if memo.exists() else "").partition("=")
-        if known == stamp and len(digest) == 64:
-            return digest, status.st_mtime_ns
-        settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
-        with path.open("rb") as stream:
-            digest = hashlib.file_digest(stream, "sha256").hexdigest()
-        if _stamp(path.stat()) != stamp:
-            raise RoadproofError(f"{name} is still being written. Build again when it is whole.")
-        if settled:
-            memos.mkdir(parents=True, exist_ok=True)
-            memo.write_text(f"{stamp}={digest}")  # a torn memo is too short, and is ignored
+        digest = disk.digest(path, memos / digests.of_bytes(os.fsencode(path))[:32])
     except OSError as error:
         raise RoadproofError(f"{name} cannot be read: {error}.") from None
-    return digest, status.st_mtime_ns
-
-
-def _stamp(status: os.stat_result) -> str:
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+    if digest is None:
+        raise RoadproofError(f"{name} is still being written. Build again when it is whole.")
+    return SourceFile(name, path, digest, status.st_mtime_ns, disk.stamp(status))

@@ -84,6 +84,8 @@ class _Trial:
     unsettled: bool
     conventions: set[int]
     assumed: bool
+    in_utc: bool
+    months: bool
 
 
 def _try(kind: ColumnType, files: list[pa.Array]) -> _Trial:
@@ -99,7 +101,9 @@ def _try(kind: ColumnType, files: list[pa.Array]) -> _Trial:
     joined = pa.concat_arrays([v.dictionary_decode() if kind == "category" else v for v in values])
     conventions = {c.convention for c in casters if any(c.evidence) and c.convention is not None}
     assumed = any(c.first_doubt and not any(c.evidence) for c in casters)
-    return _Trial(joined.drop_null(), fits, failed, unsettled, conventions, assumed)
+    in_utc = any(caster.first_in_utc for caster in casters)
+    months = sum(caster.months for caster in casters) > 0.98 * filled
+    return _Trial(joined.drop_null(), fits, failed, unsettled, conventions, assumed, in_utc, months)
 
 
 def _widened(column: Column, spellings: pa.Array) -> Column:
@@ -129,6 +133,8 @@ def _propose(name: str, files: list[pa.Array]) -> tuple[Column, str | None]:
         for kind in ("time", "datetime"):
             if (trial := _try(kind, files)).fits:
                 return _temporal(kind, trial)
+        if trial.months:
+            return Column(type="date", precision="month"), "Taken for years and months."
     prose = distinct > _MOST_CODES and pc.mean(pc.utf8_length(texts)).as_py() > _PROSE_LENGTH
     if prose or not repeats:
         return Column(), None
@@ -138,6 +144,11 @@ def _propose(name: str, files: list[pa.Array]) -> tuple[Column, str | None]:
 def _temporal(kind: ColumnType, trial: _Trial) -> tuple[Column, str | None]:
     if kind == "time":
         return Column(type=kind), _lost(trial)
+    if trial.in_utc:
+        return Column(), (
+            "Times in UTC. Set `type: datetime` with the `zone` where the crashes happened, "
+            "such as `zone: America/Montreal`."
+        )
     if trial.values.equals(pc.floor_temporal(trial.values, unit="day")):
         kind = "date"
     if trial.unsettled and trial.assumed and len(trial.conventions) == 1:

@@ -90,7 +90,16 @@ def _sheet(
         )
     (table,) = tables
     limits.check_width(name, table.width)
-    rows = [[_spell(cell) for cell in row] for row in table.to_python(preserve_errors=True)]
+    cells = table.to_python(preserve_errors=True)
+    # Midnight comes back as a bare date, which no zone would apply to.
+    timed = {at for row in cells for at, cell in enumerate(row) if type(cell) is datetime.datetime}
+    rows = [
+        [
+            f"{cell} 00:00:00" if at in timed and type(cell) is datetime.date else _spell(cell)
+            for at, cell in enumerate(row)
+        ]
+        for row in cells
+    ]
     return (table.start or (0, 0))[0] + 1, rows
 
 
@@ -104,7 +113,9 @@ def _spell(cell: object) -> str:
 
 def _spell_array(cells: pa.Array) -> pa.Array:
     if pa.types.is_timestamp(cells.type) and cells.type.tz:
-        cells = pc.local_timestamp(cells)
+        # Its zone is often that of the machine that saved it, so it is not taken for the local one.
+        written = cells.cast(pa.timestamp(cells.type.unit)).cast(pa.string())
+        return pc.binary_join_element_wise(written, "Z", "").fill_null("")
     if pa.types.is_floating(cells.type):
         # Arrow would write the id 12345678901.0 with an exponent, and NaN as a word.
         whole = pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), 1e18))

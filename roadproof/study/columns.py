@@ -1,5 +1,6 @@
 """The `source` and `columns` sections: which files to read, and what each column holds."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -19,6 +20,7 @@ SQL_TYPES: dict[ColumnType, str] = {
     "datetime": "TIMESTAMP",
     "time": "TIME",
 }
+BLANKS = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "(null)", "\\n")
 
 
 class Source(Section):
@@ -75,6 +77,14 @@ class Column(Section):
     """When the value becomes known. Columns known only later are refused as features."""
     bins: list[float] = []
     """Edges that cut a number into cells for the bounds. Default: quantiles."""
+
+    def keeping(self, values: Iterable[str]) -> Self:
+        """The column, with those of the values that would read as blank, such as NA, kept."""
+        taken = {code.lower() for code in (*self.codes, *self.spellings)}
+        kept = {one: one for one in values if one and one.lower() in {*BLANKS} - taken}
+        if not kept or self.type != "category" or self.sql:
+            return self
+        return self.model_copy(update={"spellings": self.spellings | kept})
 
     @model_validator(mode="before")
     @classmethod

@@ -44,6 +44,15 @@ def read(tmp_path_factory):
 
 
 @pytest.fixture
+def cast(read):
+    def cast(column, *texts, gap=","):
+        rows = "".join(f'{n}{gap}"{text}"\n' for n, text in enumerate(texts))
+        return read(f"id{gap}x\n{rows}", {"x": column})
+
+    return cast
+
+
+@pytest.fixture
 def small_blocks(monkeypatch):
     """Makes a file of a few kilobytes span many blocks."""
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 2_000)

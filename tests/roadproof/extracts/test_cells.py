@@ -3,15 +3,7 @@ from datetime import date, datetime, time
 import pytest
 
 from roadproof.errors import RoadproofError
-
-
-@pytest.fixture
-def cast(read):
-    def cast(column, *texts, gap=","):
-        rows = "".join(f'{n}{gap}"{text}"\n' for n, text in enumerate(texts))
-        return read(f"id{gap}x\n{rows}", {"x": column})
-
-    return cast
+from roadproof.study.columns import Column
 
 
 @pytest.mark.parametrize(
@@ -78,6 +70,16 @@ def test_codes_and_spellings_match_in_any_case(cast):
     }
     loaded = cast(column, "LÉGER", "minor.", "1.0", "na", "None")
     assert loaded.column("x") == ["Léger", "Léger", "01", "NA", "None"]
+
+
+def test_a_class_spelt_as_a_blank_is_kept(cast):
+    column = Column(type="category").keeping(["NA", "Fatal"])
+    assert cast(column, "NA", "na", "NULL", "fatal").column("x") == ["NA", "NA", None, "fatal"]
+
+
+def test_a_late_spelling_of_a_boolean_is_read(cast, small_blocks):
+    loaded = cast("boolean", *["yes", "no"] * 400, "", "Y", "maybe", *["no"] * 400)
+    assert loaded.column("x") == [True, False] * 400 + [None, True, None] + [False] * 400
 
 
 @pytest.mark.parametrize("kind", ["category", "integer", "number"])

@@ -116,6 +116,34 @@ def test_quirks_of_other_programs_change_nothing(read, text):
     assert (loaded.names(), loaded.rows()) == (["id", "town"], [("1", "Ely, Cambs")])
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5 2 a\n3 4 b\n",
+        "  1.5   2 a \r\n 3\t4  b",
+        "1.5\t2\ta\n3\t4\tb\n",
+        '1,5;2;a\n3;4;"b"\n',
+        "1,5 2 a\n3 4 b\n",
+        "X  Y  Z\n1.5 2 a\n3 4 b\n",
+    ],
+)
+def test_a_declared_header_names_the_fields_whatever_divides_them(read, text):
+    loaded = read(text, {"x": "number", "y": "integer"}, header=["x", "y", "z"])
+    assert loaded.rows() == [(1.5, 2, "a"), (3, 4, "b")]
+
+
+def test_a_declared_header_must_fit_the_rows(read):
+    with pytest.raises(RoadproofError, match="`header` has 2 names, and the rows have 3 fields"):
+        read("1 2 3\n4 5 6\n", header=["x", "y"])
+
+
+def test_spaces_divide_fields_only_where_that_gives_the_declared_columns(read, small_blocks):
+    columns = {"id": "text", "town": {"optional": True}}
+    loaded = read("id   town\n" + '1    "Le  Mans"\n22   Ely\n' * 300, columns)
+    assert loaded.rows() == [("1", "Le  Mans"), ("22", "Ely")] * 300
+    assert read("id\nA 1\nB 2\n", columns).column("id") == ["A 1", "B 2"]
+
+
 def test_a_single_column_and_a_header_alone_load(read):
     assert read("story\nran a light\n\nskidded\n").rows() == [("ran a light",), ("skidded",)]
     assert read("id,n", {"n": "integer"}).rows(COUNTS) == [(0, 0, 0)]
@@ -154,6 +182,14 @@ def test_real_files_load_whole(read, real_data):
     assert set(saaq.column("CD_ECLRM")) == {"1", "2", "3", "4", None}
     stats19 = read(real_data / "stats19", {"accident_index": "text", "date": "date"})
     assert stats19.rows("SELECT count(date), max(month(date)) FROM extracted") == [(1_049, 1)]
+
+
+def test_real_tracks_load_without_a_header(read, real_data):
+    columns, keys = dict.fromkeys("xyt", "number"), {"header": [*"xyt"], "members": "*.track"}
+    loaded = read(real_data / "routes/kubicka_tracks.zip", columns, **keys)
+    assert loaded.rows("SELECT count(DISTINCT source_file), count(t) FROM extracted") == [
+        (100, 247_251)
+    ]
 
 
 def test_awkward_real_files_load_or_are_refused_with_the_cause(read, real_data):

@@ -5,9 +5,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from roadproof import digests, disk
 from roadproof.errors import RoadproofError
 from roadproof.extracts import limits
-from roadproof.extracts import locate as module
 from roadproof.extracts.locate import local_files, locate
 from roadproof.study.columns import Source
 
@@ -55,9 +55,10 @@ def test_names_take_on_folders_only_where_they_would_clash(tmp_path):
 
 
 def test_a_hash_is_remembered_until_the_file_changes(tmp_path, monkeypatch):
-    monkeypatch.setattr(module, "_SETTLED_NS", -(10**9))
-    hashed, digest = [], hashlib.file_digest
-    monkeypatch.setattr(hashlib, "file_digest", lambda *a: hashed.append(1) or digest(*a))
+    for setting in ("_TICK_NS", "_COARSE_TICK_NS", "_SMALL_BYTES"):
+        monkeypatch.setattr(disk, setting, -1)
+    hashed, digest = [], digests.of_file
+    monkeypatch.setattr(digests, "of_file", lambda path: hashed.append(1) or digest(path))
     write(tmp_path, "a.csv")
     path, downloads = tmp_path / "a.csv", tmp_path / "downloads"
 

@@ -1,0 +1,74 @@
+"""Knowing that a file is unchanged without reading it again, and saying that a disk is full."""
+
+import errno
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from roadproof import digests
+from roadproof.errors import RoadproofError
+
+_SMALL_BYTES = 2**19  # hashed about as fast as a memo is found
+# A file's clock ticks coarsely, so one written twice within a tick can keep its timestamps.
+_TICK_NS = 50 * 10**6
+_COARSE_TICK_NS = 2 * 10**9
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def stamp(status: os.stat_result) -> str:
+    """Changes whenever a program writes to the file or puts another in its place."""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
+def digest(path: Path, memo: Path, trusted_seconds: float = float("inf")) -> str | None:
+    """`digests.of_file`, from `memo` while the file's stamp holds and the memo is young enough.
+
+    None if the file changes while it is read.
+    """
+    status = path.stat()
+    before, large = stamp(status), status.st_size > _SMALL_BYTES
+    if large:
+        with suppress(OSError):
+            known, _, found = memo.read_text("latin-1").partition("=")
+            young = abs(time.time() - memo.stat().st_mtime) < trusted_seconds
+            if known == before and len(found) == 64 and young:  # a torn memo is too short
+                return found
+    tick = _TICK_NS if status.st_ctime_ns % 10**7 else _COARSE_TICK_NS
+    settled = abs(time.time_ns() - status.st_ctime_ns) > tick
+    found = digests.of_file(path)
+    if stamp(path.stat()) != before:
+        return None
+    if large and settled:
+        with suppress(OSError):  # a home that is full or read-only can still be looked at
+            memo.parent.mkdir(parents=True, exist_ok=True)
+            memo.write_text(f"{before}={found}")
+    return found
+
+
+def holds(path: Path, *expected: str, trusted_seconds: float = float("inf")) -> bool:
+    """Whether a file that Roadproof wrote is there, with one of these digests."""
+    memo = path.with_name(f"{path.name}.memo")
+    try:
+        # A file that changed while it was read has just been replaced, and is now at rest.
+        return (digest(path, memo, trusted_seconds) or digest(path, memo)) in expected
+    except OSError:
+        return False
+
+
+@contextmanager
+def needing_room(folder: Path) -> Iterator[None]:
+    """Report a write in the block that fails for lack of space, whichever library made it."""
+    try:
+        yield
+    except RoadproofError:
+        raise
+    except Exception as error:
+        for code in _NO_ROOM:
+            if getattr(error, "errno", None) == code or os.strerror(code) in str(error):
+                raise RoadproofError(
+                    f"There is no room to write in {folder} ({os.strerror(code).lower()}). "
+                    "What was stored before is whole. Free some space, then run this again."
+                ) from None
+        raise
