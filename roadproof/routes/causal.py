@@ -64,7 +64,7 @@ def audit(
 def late_frames(anchor_t: Floats, frame_t: Floats) -> NDArray[np.bool_]:
     """Which anchors have a frame taken after them. `frame_t` has a row for each anchor and a
     column for each of its frames, on the same clock, with NaN for a missing frame."""
-    return (frame_t > anchor_t[:, None]).any(axis=1)
+    return np.asarray((frame_t > anchor_t[:, None]).any(axis=1))
 
 
 def _sample(

@@ -12,15 +12,20 @@ UNKNOWN = -1
 
 
 def manoeuvres(path: Path, rows: Indices, labelling: Labelling) -> Indices:
-    """Indexes into `MANOEUVRES`, or `UNKNOWN` where the stretch ends before the later window does.
+    """Indexes into `MANOEUVRES`, or `UNKNOWN` where the stretch ends before the later window."""
+    window, horizon = labelling.window_s, labelling.horizon_s
+    now = path.at(rows, 0) - path.at(rows, -window)
+    ahead = path.at(rows, horizon + window / 2) - path.at(rows, horizon - window / 2)
+    return compare(now, ahead, labelling)
+
+
+def compare(now: Vectors, ahead: Vectors, labelling: Labelling) -> Indices:
+    """The manoeuvre between two windows' displacements. The first rule that matches wins.
 
     A window's speed and heading are those of the straight line between its ends. A vehicle whose
     heading is unknown, as it is at a standstill, is never said to turn.
     """
-    window, horizon = labelling.window_s, labelling.horizon_s
-    now = path.at(rows, 0) - path.at(rows, -window)
-    ahead = path.at(rows, horizon + window / 2) - path.at(rows, horizon - window / 2)
-    speed, later = length(now) / window, length(ahead) / window
+    speed, later = length(now) / labelling.window_s, length(ahead) / labelling.window_s
     turn = turn_deg(now, ahead, labelling.heading_from_m)
     rules = {
         "stop": later < labelling.stop_below_mps,

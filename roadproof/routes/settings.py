@@ -22,6 +22,7 @@ SIGNALS = (
     "heading_sin",
     "heading_cos",
     "heading_unknown",
+    "under_way",
     "step_s",
     "step_speed_mps",
     "step_acceleration_mps2",

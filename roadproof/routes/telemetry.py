@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadproof.routes.cleaning import Path, between
-from roadproof.routes.labels import Vectors, length, turn_deg
+from roadproof.routes.labels import Vectors, compare, length, turn_deg
 from roadproof.routes.settings import LAGS_S, SPANS_S, TRAIL_M, Labelling
 from roadproof.routes.tracks import Floats, Indices
 
@@ -61,8 +61,10 @@ def telemetry(path: Path, rows: Indices, labelling: Labelling) -> dict[str, Floa
         signals[f"east_{metres}m_back_m"], signals[f"north_{metres}m_back_m"] = back.real, back.imag
         signals[f"off_course_{metres}m_deg"] = turn_deg(-back, now, least)
 
-    turning = np.abs(turn_deg(path.at(every, -window) - path.at(every, -2 * window), moved, least))
+    before = path.at(every, -window) - path.at(every, -2 * window)
+    turning = np.abs(turn_deg(before, moved, least))
     return signals | {
+        "under_way": compare(before[rows], now, labelling).astype(np.float64),
         "standing_s": _since(~standing, path.t, path, rows),
         "since_stop_s": _since(standing, path.t, path, rows),
         "since_stop_m": _since(standing, odometer, path, rows),
