@@ -47,7 +47,7 @@ def _bundle(
         model, ours = identifier(f"{name}/model"), f"experiment = {literal(name)}"
         scores = f"FROM {model}.scores WHERE model = 'selected' AND part = 'validation'"
         predictions = {"validation": work.read(f"FROM {model}.kept.predictions")}
-        opening = openings.opening_of(work.ledger, name, draft.models[name])
+        opening = openings.opening_of(work.ledger, name, draft)
         if opening:
             scores += (
                 f" UNION ALL BY NAME FROM final_scores.scores WHERE model = 'selected' AND {ours}"
@@ -69,6 +69,11 @@ def _bundle(
                 [one for one in limits if one.get("experiment") in (None, name)],
             )
         )
+    if draft.round > 1:
+        told = (
+            f"This is round {draft.round}: earlier rounds' holdouts are among the training records."
+        )
+        about = f"{about.rstrip('.')}. {told}" if about else told
     files = bundle_files(shipments, about, licence)
     listing = {"file": list(files), "bytes": [len(content) for content in files.values()]}
     work.write(

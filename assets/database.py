@@ -16,7 +16,7 @@ _ALWAYS = {
     "experiment VARCHAR",
     "scores": "experiment VARCHAR, model VARCHAR, part VARCHAR, metric VARCHAR, value DOUBLE, "
     "low DOUBLE, high DOUBLE, baseline DOUBLE, valid BOOLEAN, reason VARCHAR, rows BIGINT, "
-    "clusters BIGINT, optimistic BOOLEAN, opening BIGINT, seen BOOLEAN",
+    "clusters BIGINT, optimistic BOOLEAN, round BIGINT, opening BIGINT, seen BOOLEAN, weighted BOOLEAN",
     "bounds": "experiment VARCHAR, quantity VARCHAR, value DOUBLE, population VARCHAR, "
     "valid BOOLEAN, reason VARCHAR",
     "review_queue": "record_id VARCHAR, reason VARCHAR, status VARCHAR",

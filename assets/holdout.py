@@ -7,17 +7,19 @@ from functools import partial
 
 import pyarrow as pa
 
-from assets.split import placed_rows
+from assets.split import placed_rows, round_of
 from roadproof import digests
 from roadproof.evaluation.contract import Contract, FrozenModel
+from roadproof.evaluation.usage import Usage
 from roadproof.records.derivation import Derivation
-from roadproof.records.labels import Class, focus_of, label_sql
+from roadproof.records.labels import DEVELOPMENT, Class, focus_of, label_sql
 from roadproof.records.population import Population, to_examples
 from roadproof.sql import identifier
 from roadproof.study.schema import Study, Target
 from roadproof.tables import with_constants
-from warehouse import campaign, code, openings
+from warehouse import campaign, code, openings, promotions, turning
 from warehouse.openings import Refused, Request
+from warehouse.parquet import to_parquet
 from warehouse.steps import Loader, Step
 from warehouse.work import Work
 
@@ -30,7 +32,7 @@ class _Scoring:
 
     derivation: Derivation
     target: Target
-    populations: dict[str, Population]
+    usages: dict[str, Usage]
     loaders: dict[str, Loader]
 
 
@@ -62,7 +64,7 @@ def contract_step(study: Study, split: Step, models: Mapping[str, Step]) -> Step
 
 def holdout_step(study: Study, records: Step, contract: Step) -> Step:
     """The vault adds the person's `request` to its settings. Without one it cannot run."""
-    populations = {name: Population.of(study, name) for name in study.experiments}
+    usages = {name: Usage.of(study, name) for name in study.experiments}
     loaders = {
         role.removesuffix("/model"): one.load
         for role, one in models_of(contract).items()
@@ -73,9 +75,7 @@ def holdout_step(study: Study, records: Step, contract: Step) -> Step:
         "holdout",
         "Scores of the frozen models on the sealed records. It is skipped unless a person launches "
         "it with `resources: {vault: {config: {open_holdout: <study>}}}`.",
-        partial(
-            _holdout, scoring=_Scoring(Derivation.of(study), study.target, populations, loaders)
-        ),
+        partial(_holdout, scoring=_Scoring(Derivation.of(study), study.target, usages, loaders)),
         {**records.parents, "records": records, "contract": contract, **models_of(contract)},
         access="reads_sealed",
     )
@@ -119,6 +119,7 @@ def _contract(
     [(split,)] = work.con.execute("FROM split.kept.digest").fetchall()
     contract = Contract(
         study=work.ledger.study,
+        round=round_of(work),
         seed=seed,
         resamples=resamples,
         split=split,
@@ -126,7 +127,8 @@ def _contract(
         models=models,
     )
     work.keep_files({"contract.json": contract.model_dump_json().encode()})
-    rows = [(None, term, str(getattr(contract, term))) for term in ("seed", "split", "code")]
+    shared = [*["round"] * (contract.round > 1), "seed", "split", "code"]
+    rows = [(None, term, str(getattr(contract, term))) for term in shared]
     for name, model_terms in contract.model_dump(mode="json")["models"].items():
         flat = model_terms | model_terms.pop("files")
         rows += [
@@ -140,9 +142,15 @@ def _contract(
 def _holdout(work: Work, scoring: _Scoring, request: Request) -> None:
     from roadproof.evaluation.validation import plots_of
 
-    opening = (
-        openings.release(work.ledger, request) if request.release else _open(work, scoring, request)
-    )
+    ledger = work.ledger
+    if request.new_round:
+        work.notes["seal"] = f"round {turning.start_round(ledger, request).number} has started"
+        return
+    if request.promote:
+        work.notes["seal"] = f"scoring will use {promotions.promote(ledger, request).name}"
+        return
+    openings.require_round(ledger, round_of(work))
+    opening = (_release if request.release else _open)(work, scoring, request)
     scores = []
     for name, model in opening.contract.models.items():
         if tables := opening.tables(work.ledger, name):
@@ -153,11 +161,18 @@ def _holdout(work: Work, scoring: _Scoring, request: Request) -> None:
     work.notes["seal"] = f"{openings.state(work.ledger)}; opening {opening.number}"
 
 
+def _release(work: Work, scoring: _Scoring, request: Request) -> openings.Opening:
+    with scoring.derivation.view(work.con, "raw.extracted") as derived:
+        rows = placed_rows(work, derived, "NULL")
+        waiting = f"SELECT DISTINCT record_id FROM {rows} WHERE part = 'withheld' ORDER BY 1"
+        return openings.release(work.ledger, request, work.read(waiting))
+
+
 def _open(work: Work, scoring: _Scoring, request: Request) -> openings.Opening:
     from roadproof.evaluation.holdout import judge_holdout
 
     con, classes = work.con, work.rows(Class, "records.classes")
-    target, populations = scoring.target, scoring.populations
+    target, populations = scoring.target, {k: one.population for k, one in scoring.usages.items()}
     filters = {f"experiments.{name}.filter": one.filter for name, one in populations.items()}
     expressions = {"target.sql": target.sql, **filters}
     with scoring.derivation.view(con, "raw.extracted", expressions) as derived:
@@ -166,10 +181,14 @@ def _open(work: Work, scoring: _Scoring, request: Request) -> openings.Opening:
         held = {name: work.read(one.query(sealed)) for name, one in populations.items()}
         hashes = [digests.of_rows(con, one.query(sealed)) for one in populations.values()]
     if not any(len(table) for table in held.values()):
-        raise Refused(f"The holdout of {work.ledger.study} has no labelled record to score.")
+        raise Refused(
+            f"The holdout of {work.ledger.study} has no labelled record to score. Records join it "
+            "as they arrive and, where reports come late, as their months settle."
+        )
     contract = load_contract(work).model_copy(update={"sealed_rows": digests.of_data(hashes)})
     files = {name: work.files(f"{name}/model") for name in populations}
     frozen = {f"{name}/{file}": data for name in files for file, data in files[name].items()}
+    frozen |= _for_later_use(work, scoring, classes)
     with work.ledger.locked():
         opening = openings.begin(work.ledger, contract, frozen, request, campaign.refuse_if_stopped)
     if opening.scored:
@@ -184,3 +203,15 @@ def _open(work: Work, scoring: _Scoring, request: Request) -> openings.Opening:
             tables, results[f"{name}/predictions"] = judge_holdout(model, examples, contract.seed)
             results |= {f"{name}/aggregates/{k}": v for k, v in tables.items()}
     return openings.finish(work.ledger, opening, results)
+
+
+def _for_later_use(work: Work, scoring: _Scoring, classes: list[Class]) -> dict[str, bytes]:
+    """What a promotion of one of these models will need, whatever becomes of the study."""
+    unlearnt = f"""SELECT record_id FROM records.records WHERE part NOT IN ('excluded', 'earlier')
+        GROUP BY 1 HAVING NOT bool_or({DEVELOPMENT} AND label IS NOT NULL) ORDER BY 1"""
+    return {promotions.UNLEARNT: to_parquet(work.read(unlearnt))} | {
+        promotions.usage_name(name): usage.model_copy(update={"classes": classes})
+        .model_dump_json()
+        .encode()
+        for name, usage in scoring.usages.items()
+    }

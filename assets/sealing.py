@@ -6,6 +6,7 @@ from typing import Self
 
 from assets.bundle import bundle_step
 from assets.holdout import contract_step, holdout_step
+from assets.in_use import IN_USE, in_use_step
 from assets.seal import final_scores_step, seal_step
 from roadproof.study.schema import Study
 from roadproof.study.splits import NoSplit
@@ -14,7 +15,8 @@ from warehouse.steps import Step
 
 @dataclass(frozen=True)
 class Sealing:
-    """The contract, the holdout, the seal's state, the final scores and the bundle."""
+    """The contract, the holdout, the seal's state, the final scores, the bundle, and
+    the model in use."""
 
     steps: list[Step]
     seal: Step
@@ -34,8 +36,12 @@ class Sealing:
             [] if isinstance(study.split, NoSplit) else [holdout_step(study, records, contract)]
         )
         final_scores = final_scores_step(contract, seal)
-        bundle = bundle_step(study, final_scores, [step for step in earlier if step.claims])
-        return cls([contract, *opening, seal, final_scores, bundle], seal, final_scores)
+        finders = [step for step in earlier if step.claims and step.name != IN_USE]
+        bundle = bundle_step(study, final_scores, finders)
+        steps = [contract, *opening, seal, final_scores, bundle]
+        if all(step.name != IN_USE for step in earlier):  # a kind that builds on it makes it sooner
+            steps.append(in_use_step(study, records, models))
+        return cls(steps, seal, final_scores)
 
     @property
     def doubters(self) -> list[Step]:

@@ -4,12 +4,12 @@ from assets import audits, models, records
 from assets.bounds import bounds_step
 from assets.database import database_step
 from assets.explanations import browser_model_step, explanations_step
+from assets.in_use import in_use_step
 from assets.later import later_step
 from assets.pages import pages_step
 from assets.review import decisions_step, review_step
 from assets.sealing import Sealing
 from assets.site import table_site_step
-from roadproof.study.splits import needs_dates
 from roadproof.study.table import TableStudy
 from warehouse.steps import Step
 
@@ -32,10 +32,10 @@ def table_steps(study: TableStudy) -> list[Step]:
         steps += [bounds_step(study, name, examples), clearance, *searches.values(), shipped[name]]
         if experiment.models.ablation:
             steps.append(models.ablation_step(study, name, examples, searches))
-        later = None
-        if needs_dates(study.split):
-            steps.append(later := later_step(study, name, unsealed, shipped[name]))
-        trees[name] = browser_model = browser_model_step(study, name, shipped[name])
+    steps.append(in_use := in_use_step(study, unsealed, shipped))
+    for name, model in shipped.items():
+        steps.append(later := later_step(study, name, unsealed, model, in_use))
+        trees[name] = browser_model = browser_model_step(study, name, model)
         if browser_model:
             steps += [browser_model, explanations_step(study, name, browser_model, later)]
     sealing = Sealing.of(study, unsealed, shipped, steps)

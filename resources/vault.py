@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from datetime import date
 from functools import partial
 
 import dagster as dg
@@ -49,7 +50,19 @@ class Vault(dg.ConfigurableResource):  # type: ignore[type-arg]
     opening: int | None = Field(
         default=None, description="The number of this opening, if it is not the first."
     )
-    reason: str | None = Field(default=None, description="Why the holdout is opened again.")
+    reason: str | None = Field(
+        default=None, description="Why the holdout is opened again, or a model is promoted."
+    )
+    new_round: int | None = Field(
+        default=None, description="Start the round of this number, in place of opening."
+    )
+    holdout_from: str | None = Field(
+        default=None, description="The first day that the new round seals, as YYYY-MM-DD."
+    )
+    holdout_until: str | None = Field(default=None, description="Its last day. Default: none.")
+    promote: str | None = Field(
+        default=None, description="Promote this experiment's scored model, in place of opening."
+    )
 
     def build(self, home: Home, study: str, step: Step, progress: Callable[[str], None]) -> Built:
         """Run a step that reads sealed rows. An unforeseen error loses its text, which may quote one."""
@@ -90,13 +103,29 @@ class Vault(dg.ConfigurableResource):  # type: ignore[type-arg]
                     f"The flag for {study} came from {origin}, not from a person, so the holdout "
                     "stays shut. Launch a new run to open it."
                 )
-            request = Request(run.run_id, self.opening, self.reason, self.release)
-            asked = replace(step, run=partial(step.run, request=request))
+            asked = replace(step, run=partial(step.run, request=self._request(run.run_id)))
             return self.build(home, study, asked, progress)
         except Refused as refusal:
             context.instance.add_run_tags(run.run_id, {"dagster/max_retries": "0"})
             record_refusal(Ledger(home, study), run.run_id, "vault", str(refusal))
             raise
+
+    def _request(self, run_id: str) -> Request:
+        """A slip in the config must never open a holdout in place of what was meant."""
+        acts = [self.release, self.new_round is not None, self.promote is not None]
+        if sum(acts) > 1 or sum(acts) != sum(
+            map(bool, (self.release, self.new_round, self.promote))
+        ):
+            raise Refused("Give at most one of `release`, `new_round` and `promote`, with a value.")
+        days = (self.holdout_from, self.holdout_until)
+        if any(days) and not self.new_round:
+            raise Refused("`holdout_from` and `holdout_until` go with `new_round`.")
+        try:
+            first, last = (date.fromisoformat(day) if day else None for day in days)
+        except ValueError:
+            raise Refused("Write `holdout_from` and `holdout_until` as 'YYYY-MM-DD'.") from None
+        asked = self.opening, self.reason, self.release, self.new_round, first, last, self.promote
+        return Request(run_id, *asked)
 
 
 def _automatic_origin(context: dg.AssetExecutionContext) -> str | None:

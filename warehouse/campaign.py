@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 from roadproof import digests
 from roadproof.errors import RoadproofError
+from warehouse import rounds
 from warehouse.ledger import Entry, Ledger
 from warehouse.openings import Refused, openings
 from warehouse.parquet import to_parquet
@@ -31,12 +32,12 @@ class Confirm:
 
 
 def declare(ledger: Ledger, rule: Mapping[str, Any]) -> None:
-    """Enter the target and the stopping rule. Once an experiment is screened, they are fixed."""
+    """Enter the target and the stopping rule. A round's first screening fixes them."""
     with ledger.locked():
         declared = ledger.entries("campaign")
         if declared and declared[-1].facts == rule:
             return
-        if declared and ledger.entries("screened", "opened"):
+        if declared and rounds.current(ledger).entries("screened", "opened"):
             stored = ", ".join(f"{key}: {value}" for key, value in declared[-1].facts.items())
             raise RoadproofError(
                 "campaign: the target and the stopping rule were written down before the first "
@@ -61,7 +62,7 @@ def screened_calls(ledger: Ledger, entry: Entry) -> pa.Table:
 
 
 def confirms(ledger: Ledger) -> list[Confirm]:
-    """Every finished opening, judged by the rule. A study without a campaign has none."""
+    """The round's finished openings, judged by the rule. A study without a campaign has none."""
     found: list[Confirm] = []
     for rule in (entry.facts for entry in ledger.entries("campaign")[-1:]):
         run = 0
@@ -88,5 +89,5 @@ def refuse_if_stopped(ledger: Ledger) -> None:
             raise Refused(
                 f"The stopping rule of {ledger.study} tripped at confirm {last.opening}: tuning "
                 f"scored {last.tuning:.3f} and the holdout {last.holdout:.3f}. The campaign is over, "
-                "and no further confirm is allowed. Report that confirm's figure."
+                "and no further confirm is allowed in this round. Report that confirm's figure."
             )

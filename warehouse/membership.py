@@ -1,12 +1,16 @@
 """Stored split membership, as SQL over the ledger's files. `placement` adds to it."""
 
+from collections.abc import Sequence
+
 from roadproof.records.parts import NO_MEMBERS
 from roadproof.sql import literal
 from warehouse.ledger import Entry, Ledger
 
 MEMBERS = "membership.parquet"
 SIGHTINGS = "sightings.parquet"
+UNSETTLED = "unsettled.parquet"
 SHUT = ("holdout", "withheld")
+VISIBLE = f"part NOT IN {SHUT}"
 
 
 def members(ledger: Ledger, until: int | None = None) -> str:
@@ -31,11 +35,20 @@ def sightings(ledger: Ledger) -> str:
         JOIN (SELECT * EXCLUDE (origin, line) FROM {first}) USING (record_id))"""
 
 
-def released_ids(ledger: Ledger) -> str:
-    """The ids that a release has unsealed: those in the holdout at that moment."""
-    releases = ledger.entries("released")
-    then = members(ledger, releases[-1].number) if releases else NO_MEMBERS
+def released_ids(ledger: Ledger, release: Entry | None = None) -> str:
+    """The ids that this release, or the last, unsealed: the holdout's settled ones at that moment."""
+    release = release or next(reversed(ledger.entries("released")), None)
+    then = members(ledger, release.number) if release else NO_MEMBERS
+    if release and UNSETTLED in release.files:
+        then += f" ANTI JOIN {attached(ledger, [release], UNSETTLED)} USING (record_id)"
     return f"(SELECT record_id FROM {then} WHERE part = 'holdout')"
+
+
+def handed_over(ledger: Ledger, rows: str) -> str:
+    """Membership rows, with the released records in training, and their groups and twins with them."""
+    units = f"SELECT unit FROM {members(ledger)} SEMI JOIN {released_ids(ledger)} USING (record_id)"
+    return f"""(SELECT * REPLACE (if(part = 'holdout' AND unit IN ({units}), 'train', part) AS part)
+        FROM {rows})"""
 
 
 def sealed(ledger: Ledger, parts: tuple[str, ...] = ("holdout",)) -> str:
@@ -44,8 +57,15 @@ def sealed(ledger: Ledger, parts: tuple[str, ...] = ("holdout",)) -> str:
         WHERE part IN {list(parts)})"""
 
 
+def attached(ledger: Ledger, entries: Sequence[Entry], name: str) -> str | None:
+    """SQL for the rows of these entries' Parquet files of this name, if they have any."""
+    paths = [literal(ledger.file(entry, name)) for entry in entries if name in entry.files]
+    return (
+        f"(FROM read_parquet([{', '.join(paths)}], hive_partitioning := false))" if paths else None
+    )
+
+
 def _files(ledger: Ledger, name: str, until: int | None) -> str | None:
     entries = [e for e in ledger.entries("split") if until is None or e.number <= until]
     start = max((i for i, entry in enumerate(entries) if entry.facts["complete"]), default=0)
-    paths = [literal(ledger.file(entry, name)) for entry in entries[start:] if name in entry.files]
-    return f"read_parquet([{', '.join(paths)}], hive_partitioning = false)" if paths else None
+    return attached(ledger, entries[start:], name)

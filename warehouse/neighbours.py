@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from roadproof.sql import Connection, count
-from warehouse import membership
+from warehouse import membership, rounds
 from warehouse.ledger import Ledger
 
 
@@ -32,6 +32,19 @@ class Neighbour:
         theirs = self.shared(membership.sealed(self.ledger))
         query = f"UPDATE placed SET part = 'withheld' WHERE part NOT IN {spared} AND record_id IN {theirs}"
         return con.execute(query).fetchall()[0][0]
+
+    def give_way(self, con: Connection, seen: str) -> None:
+        """Withhold, of the records in `placed` that are not among those `seen` here already, all
+        that it has sealed, and the later ones that its round will seal when it meets them."""
+        theirs = f"record_id IN {self.shared(membership.sealed(self.ledger))}"
+        advance = rounds.current(self.ledger).advance
+        dated = self.ledger.entries("split")[-1].facts["rule"]["date"]
+        if advance and dated and len(self.matches) > 1:
+            theirs += f" OR part = 'later' AND day BETWEEN '{advance.first}' AND '{advance.last}'"
+        con.execute(
+            f"""UPDATE placed SET part = 'withheld' WHERE {membership.VISIBLE} AND ({theirs})
+            AND record_id NOT IN (SELECT record_id FROM {seen})"""
+        )
 
 
 def neighbours(con: Connection, ledger: Ledger, header: Sequence[str]) -> list[Neighbour]:

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Literal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from roadproof.errors import RoadproofError
-from roadproof.evaluation.contract import Contract, FrozenModel
+from roadproof.evaluation.contract import Contract
+from warehouse import membership, rounds
 from warehouse.ledger import Entry, Ledger
 from warehouse.neighbours import sharing_the_holdout
 from warehouse.parquet import to_parquet
@@ -28,6 +30,12 @@ class Request:
     opening: int | None = None
     reason: str | None = None
     release: bool = False
+    new_round: int | None = None
+    first: date | None = None
+    last: date | None = None
+    """The period of a new round's holdout."""
+    promote: str | None = None
+    """The experiment whose model is promoted."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +47,7 @@ class Opening:
 
     @property
     def number(self) -> int:
-        """1 for the first opening."""
+        """1 for the first opening of its round."""
         return self.entry.facts["opening"]
 
     @property
@@ -70,25 +78,31 @@ class Opening:
         return None
 
 
-def openings(ledger: Ledger) -> list[Opening]:
-    """Every opening, first to last."""
-    scored = {entry.facts["opening"]: entry for entry in ledger.entries("scored")}
+def openings(ledger: Ledger, during: rounds.Round | None = None) -> list[Opening]:
+    """The openings of this round, or of the current one, first to last."""
+    during = during or rounds.current(ledger)
+    scored = {entry.facts["opening"]: entry for entry in during.entries("scored")}
     return [
-        Opening(entry, scored.get(entry.facts["opening"])) for entry in ledger.entries("opened")
+        Opening(entry, scored.get(entry.facts["opening"])) for entry in during.entries("opened")
     ]
 
 
-def state(ledger: Ledger) -> State:
-    """How far the seal has been lifted."""
-    events = {entry.event for entry in ledger.entries()}
+def every_opening(ledger: Ledger) -> list[Opening]:
+    """The openings of all rounds, first to last."""
+    return [one for during in rounds.rounds(ledger) for one in openings(ledger, during)]
+
+
+def state(ledger: Ledger, during: rounds.Round | None = None) -> State:
+    """How far the seal of this round, or of the current one, has been lifted."""
+    events = {entry.event for entry in (during or rounds.current(ledger)).chain}
     return "released" if "released" in events else "opened" if "opened" in events else "sealed"
 
 
-def opening_of(ledger: Ledger, experiment: str, model: FrozenModel) -> Opening | None:
-    """The last opening that scored exactly this model. A retrained model has none."""
-    for one in reversed(openings(ledger)):
+def opening_of(ledger: Ledger, experiment: str, draft: Contract) -> Opening | None:
+    """The last opening of the draft's round that scored its very model. A retrained one has none."""
+    for one in reversed(openings(ledger, rounds.rounds(ledger)[draft.round - 1])):
         scored = one.scored and f"{experiment}/predictions" in one.scored.files
-        if scored and one.contract.models.get(experiment) == model:
+        if scored and one.contract.models.get(experiment) == draft.models[experiment]:
             return one
     return None
 
@@ -96,7 +110,7 @@ def opening_of(ledger: Ledger, experiment: str, model: FrozenModel) -> Opening |
 def begin(
     ledger: Ledger,
     contract: Contract,
-    models: Mapping[str, bytes],
+    frozen: Mapping[str, bytes],
     request: Request,
     guard: Callable[[Ledger], None],
 ) -> Opening:
@@ -104,14 +118,17 @@ def begin(
 
     `guard` may refuse a new one. The caller holds the ledger's lock.
     """
-    earlier = openings(ledger)
+    now = rounds.current(ledger)
+    require_round(ledger, contract.round)
+    earlier = openings(ledger, now)
     for opening in earlier:
         if opening.contract == contract:
             return opening
     guard(ledger)
     # A copy of a study seals the same records, so it does not get a fresh first look.
-    sharing = [*sharing_the_holdout(ledger), ledger]
-    looks = sorted((one for each in sharing for one in openings(each)), key=lambda one: one.number)
+    sharing = sharing_the_holdout(ledger)
+    theirs = [Opening(entry, None) for one in sharing for entry in now.of_another(one, "opened")]
+    looks = sorted([*theirs, *earlier], key=lambda one: one.number)
     number = looks[-1].number + 1 if looks else 1
     if looks and (request.opening != number or not (request.reason or "").strip()):
         last = looks[-1].contract
@@ -129,24 +146,35 @@ def begin(
         "opening": number,
         "reason": request.reason,
         "run_id": request.run_id,
-        "seen": any(state(each) == "released" for each in sharing),
+        "seen": bool(now.entries("released"))
+        or any(now.of_another(o, "released") for o in sharing),
         "contract": contract.model_dump(mode="json"),
     }
-    return Opening(ledger.append("opened", facts, models), None)
+    return Opening(ledger.append("opened", facts, frozen), None)
+
+
+def require_round(ledger: Ledger, built: int) -> None:
+    """Refuse to act on results that were built before the current round started."""
+    if built != (number := rounds.current(ledger).number):
+        raise Refused(
+            f"Round {number} of {ledger.study} has started since it was last built. "
+            f"Run `roadproof build {ledger.study}` first."
+        )
 
 
 def finish(ledger: Ledger, opening: Opening, tables: Mapping[str, pa.Table]) -> Opening:
     """Store the opening's results: `<experiment>/aggregates/*` and `<experiment>/predictions`."""
     files = {name: to_parquet(table) for name, table in tables.items()}
     with ledger.locked():
+        require_round(ledger, opening.contract.round)
         scored = next(one.scored for one in openings(ledger) if one.number == opening.number)
         return replace(
             opening, scored=scored or ledger.append("scored", {"opening": opening.number}, files)
         )
 
 
-def release(ledger: Ledger, request: Request) -> Opening:
-    """Unseal the holdout's rows, after an opening. Releasing twice changes nothing."""
+def release(ledger: Ledger, request: Request, unsettled: pa.Table) -> Opening:
+    """Unseal the holdout's rows but the `unsettled` ids, after an opening. Twice changes nothing."""
     with ledger.locked():
         finished = [opening for opening in openings(ledger) if opening.scored]
         if not finished:
@@ -165,7 +193,8 @@ def release(ledger: Ledger, request: Request) -> Opening:
                 "show them. Open that one first, or give a `--reason` to go ahead."
             )
         if ledger.entries("scored", "released")[-1].event == "scored":
-            ledger.append("released", {"run_id": request.run_id, "reason": request.reason})
+            files = {membership.UNSETTLED: to_parquet(unsettled)} if len(unsettled) else {}
+            ledger.append("released", {"run_id": request.run_id, "reason": request.reason}, files)
         return finished[-1]
 
 

@@ -1,39 +1,54 @@
 """Storing new records' parts. Once a record has one, only a ledgered change moves it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from roadproof.errors import RoadproofError
-from roadproof.findings import Finding
 from roadproof.records.parts import NO_MEMBERS, Rule, place_arrivals, refuse_reused_ids
 from roadproof.sql import Connection, count
-from warehouse import membership
+from roadproof.study.splits import GroupSplit
+from warehouse import membership, rounds
 from warehouse.ledger import Entry, Ledger
-from warehouse.membership import SHUT
-from warehouse.neighbours import neighbours, sharing_the_holdout
+from warehouse.membership import SHUT, VISIBLE
+from warehouse.neighbours import neighbours
 from warehouse.parquet import to_parquet
 
 _REMEDY = "Undo the change or, to go ahead, say why under `split.reason`; the ledger will keep it."
-_VISIBLE = f"part NOT IN {SHUT}"
 
 
-def update(con: Connection, ledger: Ledger, rule: Rule, header: Sequence[str]) -> None:
+def update(
+    con: Connection, ledger: Ledger, rule: Rule, header: Sequence[str], settled: date | None = None
+) -> None:
     """Place the new records of the table `keys`, and store their parts.
 
-    If the rule has changed, every record is placed again. Whatever would unseal a record is refused
-    unless the study gives a reason that the ledger has not seen.
+    If the rule has changed, or a round has started, every record is placed again. Whatever would
+    unseal a record is refused unless the study gives a reason that the ledger has not seen.
     """
     with ledger.locked():
-        entries = ledger.entries("split")
-        before = membership.sightings(ledger)
-        complete = not entries or entries[-1].facts["rule"] != rule.terms()
+        entries, now = ledger.entries("split"), rounds.current(ledger)
+        rule = replace(rule, advance=now.advance)
+        before, stored = membership.sightings(ledger), membership.members(ledger)
+        turning = bool(now.start) and not now.entries("split")
+        if turning:
+            before, stored = (membership.handed_over(ledger, rows) for rows in (before, stored))
+            con.execute(f"CREATE OR REPLACE TEMP TABLE handed AS FROM {before}")
+            before = "handed"
+        complete = turning or not entries or entries[-1].facts["rule"] != rule.terms()
+        keeps_holdout = turning or (bool(entries) and rule.seals_all_of(entries[-1].facts["rule"]))
         origins = [
             one for (one,) in con.execute("SELECT DISTINCT origin FROM keys ORDER BY 1").fetchall()
         ]
         if not complete:
-            refuse_reused_ids(con, rule, membership.members(ledger))
+            refuse_reused_ids(con, rule, stored)
+        redraws_groups = complete and keeps_holdout and isinstance(rule.split, GroupSplit)
         place_arrivals(
-            con, rule, NO_MEMBERS if complete else before, f"(FROM {before} WHERE part = 'holdout')"
+            con,
+            rule,
+            NO_MEMBERS if complete else before,
+            f"(FROM {before} WHERE part = 'holdout')",
+            f"(FROM {before} WHERE {VISIBLE})" if now.start or redraws_groups else None,
         )
         complete = complete or (
             rule.split.withhold and _reopen_for_withholding(con, ledger, header)
@@ -48,12 +63,15 @@ def update(con: Connection, ledger: Ledger, rule: Rule, header: Sequence[str]) -
             "header": sorted(name.lower() for name in header),
             "origins": origins,
             "order": entries[0].facts["order"] if entries else elders,
+            "settled_until": settled and str(settled),
         }
-        facts |= _against_neighbours(con, ledger, rule, facts)
-        facts |= _against_own_past(con, rule, before, entries)
-        if complete:  # a sealed record whose file is away for now stays sealed
-            away = f"FROM {membership.members(ledger)} ANTI JOIN placed USING (record_id)"
-            con.execute(f"INSERT INTO placed {away} WHERE part IN {SHUT}")
+        # Released records count as visible here only where the round's reason covers their use.
+        shown = f"(FROM {before if now.reason else membership.sightings(ledger)} WHERE {VISIBLE})"
+        facts |= _against_neighbours(con, ledger, rule, facts, shown)
+        facts |= _against_own_past(con, rule, before, entries, keeps_holdout)
+        if complete:  # a record whose file is away for now stays sealed or, in a later round, seen
+            away = f"FROM {stored} ANTI JOIN placed USING (record_id)"
+            con.execute(f"INSERT INTO placed {away} WHERE part IN {SHUT} OR {bool(now.start)}")
         followed = (
             f"part IN {SHUT}" if rule.derivation.id else "true"
         )  # a column's type alters its id
@@ -69,74 +87,33 @@ def update(con: Connection, ledger: Ledger, rule: Rule, header: Sequence[str]) -
         ledger.append("split", facts, {name: to_parquet(rows) for name, rows in kept.items()})
 
 
-def history(ledger: Ledger) -> list[Finding]:
-    """What this ledger, and the other studies', say that the holdout has seen or lost."""
-    broken = "Say so wherever a score on those records is quoted."
-    seen = "Choices made while they were visible can flatter the holdout score. Say so."
-    found = [
-        Finding("seal_broken", "warning", "split", told, broken) for told in _unsealings(ledger)
-    ]
-    found += [Finding("holdout_seen", "warning", "split", told, seen) for told in _viewings(ledger)]
-    if vanished := max((entry.facts["vanished"] for entry in ledger.entries("split")), default=0):
-        told = (
-            f"{vanished:,} sealed ids are no longer in the files, and new ids have come with the "
-            "same dates. If those are the same records under other ids, they are not sealed now."
-        )
-        remedy = "If they were withdrawn, all is well. If not, declare an `id` that reissues keep."
-        found.append(Finding("sealed_ids_vanished", "warning", "split", told, remedy))
-    return found
-
-
-def _unsealings(ledger: Ledger) -> Iterator[str]:
-    def why(entry: Entry) -> str:
-        return f" Reason given: {entry.facts['reason']}" if entry.facts["reason"] else ""
-
-    for entry in ledger.entries("split"):
-        for whose, number in {**entry.facts["exposed"], "it": entry.facts["unsealed"]}.items():
-            if number:
-                yield f"This study unsealed {number:,} records that {whose} had sealed.{why(entry)}"
-    for other in ledger.others():
-        for entry in other.entries("split"):
-            if number := entry.facts["exposed"].get(ledger.study):
-                yield f"The study {other.study} uses {number:,} of the sealed records.{why(entry)}"
-
-
-def _viewings(ledger: Ledger) -> Iterator[str]:
-    for entry in ledger.entries("split"):
-        for where, number in {
-            **entry.facts["seen_in"],
-            "an earlier split": entry.facts["seen"],
-        }.items():
-            if number:
-                yield f"{number:,} sealed records were already visible in {where}."
-    for other in sharing_the_holdout(ledger):
-        if acts := other.entries("opened", "released"):
-            yield f"The study {other.study} seals some of the same records, and has {acts[-1].event} them."
-
-
 def _reopen_for_withholding(con: Connection, ledger: Ledger, header: Sequence[str]) -> bool:
     """If another study has since sealed a record that is visible here, add the stored records to
     `placed` as they are, so that it is withheld like a new one."""
     stored = f"(FROM {membership.members(ledger)} SEMI JOIN keys USING (record_id))"
     for other in neighbours(con, ledger, header):
         theirs = other.shared(membership.sealed(other.ledger))
-        if count(con, f"{stored} WHERE {_VISIBLE} AND record_id IN {theirs}"):
+        if count(con, f"{stored} WHERE {VISIBLE} AND record_id IN {theirs}"):
             con.execute(f"INSERT INTO placed FROM {stored}")
             return True
     return False
 
 
 def _against_neighbours(
-    con: Connection, ledger: Ledger, rule: Rule, facts: dict[str, Any]
+    con: Connection, ledger: Ledger, rule: Rule, facts: dict[str, Any], shown: str
 ) -> dict[str, Any]:
     exposed, seen_in, shared_with = {}, {}, []
     for neighbour in neighbours(con, ledger, facts["header"]):
         other, everything = neighbour.ledger, membership.sightings(neighbour.ledger)
         # New files must not stop a running study on account of one that was added after it.
         defers = facts["complete"] or other.entries("split")[0].facts["order"] < facts["order"]
+        # Studies start their rounds one after the other, which must stop neither's builds.
+        if (rule.advance or rounds.current(other).start) and not rule.split.reason:
+            neighbour.give_way(con, shown)
+            defers = False
         if defers or rule.split.withhold:
             neighbour.withhold(con, training_too=rule.split.withhold)
-        if number := neighbour.placed(con, _VISIBLE, membership.sealed(other)):
+        if number := neighbour.placed(con, VISIBLE, membership.sealed(other)):
             exposed[other.study] = number
             if defers and not rule.split.reason:
                 raise RoadproofError(
@@ -145,9 +122,8 @@ def _against_neighbours(
                     "the same split and seed, set `split.withhold: true` to leave those records "
                     "out, or say why it may use them under `split.reason`."
                 )
-        if number := neighbour.placed(
-            con, "part = 'holdout'", f"(FROM {everything} WHERE {_VISIBLE})"
-        ):
+        known = membership.handed_over(other, everything) if rule.advance else everything
+        if number := neighbour.placed(con, "part = 'holdout'", f"(FROM {known} WHERE {VISIBLE})"):
             seen_in[other.study] = number
         if neighbour.placed(con, "part = 'holdout'", f"(FROM {everything} WHERE part = 'holdout')"):
             shared_with.append(other.study)
@@ -155,7 +131,7 @@ def _against_neighbours(
 
 
 def _against_own_past(
-    con: Connection, rule: Rule, before: str, entries: Sequence[Entry]
+    con: Connection, rule: Rule, before: str, entries: Sequence[Entry], keeps_holdout: bool
 ) -> dict[str, Any]:
     con.execute(
         f"""CREATE OR REPLACE TEMP TABLE past AS
@@ -167,11 +143,13 @@ def _against_own_past(
         UPDATE placed SET part = 'withheld' WHERE part IN ('excluded', 'earlier', 'later')
             AND record_id IN (SELECT record_id FROM past WHERE old IN {SHUT})"""
     )
-    if entries and rule.seals_all_of(entries[-1].facts["rule"]):
-        was_sealed = "SELECT record_id FROM past WHERE old = 'holdout'"
-        con.execute(f"UPDATE placed SET part = 'holdout' WHERE record_id IN ({was_sealed})")
+    was = "record_id IN (SELECT record_id FROM past WHERE old = '{}')".format
+    if keeps_holdout and rule.advance:
+        con.execute(f"UPDATE placed SET part = 'withheld' WHERE {VISIBLE} AND {was('withheld')}")
+    if keeps_holdout:
+        con.execute(f"UPDATE placed SET part = 'holdout' WHERE {was('holdout')}")
     moved = "placed WHERE {} AND record_id IN (SELECT record_id FROM past WHERE {})".format
-    unsealed = count(con, moved(_VISIBLE, f"old IN {SHUT}"))
+    unsealed = count(con, moved(VISIBLE, f"old IN {SHUT}"))
     seen = count(con, moved("part = 'holdout'", f"old NOT IN {SHUT}"))
     cause = f"this change would unseal {unsealed:,} records."
     excused = [origin for entry in entries for origin in entry.facts["renumbered"]]
@@ -187,6 +165,7 @@ def _against_own_past(
     used = {e.facts["reason"] for e in entries if e.facts["unsealed"] or e.facts["exposed"]}
     if unsealed and rule.split.reason in {None, *used}:
         again = " The reason there now was given for an earlier change." * bool(rule.split.reason)
+        again += " To train on a holdout that has been released, use `roadproof new-round`."
         raise RoadproofError(f"split: {cause} {_REMEDY}{again}")
     vanished = sum(gone for _, gone, wholesale in replaced if not wholesale)
     return {
@@ -211,7 +190,7 @@ def _replaced(con: Connection, before: str, excused: list[str]) -> list[tuple[st
             FROM sealed GROUP BY origin HAVING bool_or(gone)
         ), newcomers AS (
             SELECT day, count(*) AS arrived FROM placed ANTI JOIN past USING (record_id)
-            WHERE {_VISIBLE} GROUP BY day
+            WHERE {VISIBLE} GROUP BY day
         )
         SELECT origin, gone, gone > sealed / 2 AND sum(arrived) > gone / 2
         FROM files JOIN newcomers ON coalesce(day BETWEEN first AND last, true)

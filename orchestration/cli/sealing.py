@@ -1,5 +1,6 @@
 """Commands that act on the holdout, and on the model in use."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,8 @@ import click
 
 from orchestration.cli.group import FILE, command
 from warehouse.home import Home
+
+_DAY = click.DateTime(["%Y-%m-%d"])
 
 
 @command("open-holdout")
@@ -27,13 +30,44 @@ def open_holdout(home: Home, name: str, finished: bool, **flag: Any) -> None:
     open_holdout(home, name, {key: value for key, value in flag.items() if value})
 
 
+@command("new-round")
+@click.argument("name")
+@click.option(
+    "--from", "first", type=_DAY, help="The first day to seal. Default: the first unseen."
+)
+@click.option("--until", "last", type=_DAY, help="The last day to seal. Default: none.")
+@click.option("--reason", help="Why, for the ledger.")
+def new_round(
+    home: Home, name: str, first: datetime | None, last: datetime | None, reason: str | None
+) -> None:
+    """Hand the released holdout to training, and seal new records in its place."""
+    from orchestration.commands.rounds import new_round
+
+    new_round(home, name, first and first.date(), last and last.date(), reason)
+
+
+@command()
+@click.argument("name")
+@click.option("--reason", required=True, help="Why, for the ledger.")
+@click.option("--experiment", help="Whose model. Default: the opening's first.")
+@click.option("--round", "of_round", type=click.IntRange(1), help="Default: the last one opened.")
+@click.option("--opening", type=click.IntRange(1), help="Default: the last one.")
+@click.option("--retire", is_flag=True, help="Go back to using the current model.")
+def promote(home: Home, name: str, **choice: Any) -> None:
+    """Use a model that was scored on a holdout, whatever is trained after it."""
+    from orchestration.commands.rounds import promote
+
+    promote(home, name, **choice)
+
+
 @command()
 @click.argument("name")
 @click.argument("file", type=FILE)
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Default: print it.")
-@click.option("--experiment", help="Whose model to use. Default: the study's first.")
-def score(home: Home, name: str, file: Path, out: Path | None, experiment: str | None) -> None:
-    """Score new records with a study's model. They need no label."""
+@click.option("--experiment", help="Whose model to use. Default: the promoted, else the first.")
+@click.option("--current", is_flag=True, help="Use the current model, though one is promoted.")
+def score(home: Home, name: str, file: Path, **choice: Any) -> None:
+    """Score new records with the promoted model, else the current one. They need no label."""
     from orchestration.commands.score import score
 
-    score(home, name, file, out, experiment)
+    score(home, name, file, **choice)

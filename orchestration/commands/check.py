@@ -1,17 +1,21 @@
 """`roadproof evaluate` and `verify`: scores recomputed from files."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from pydantic import ValidationError
 from pydantic_core import to_json
 
 from orchestration.commands.terminal import console, grid, plain
 from roadproof.errors import RoadproofError
 from roadproof.evaluation import verification
+from roadproof.evaluation.bundle import CONTRACT
+from roadproof.evaluation.contract import Contract
 from roadproof.evaluation.predictions_file import read_predictions
 from roadproof.evaluation.wording import figure
 from roadproof.metrics.classes import class_scores
-from warehouse import openings
+from warehouse import openings, rounds
 from warehouse.home import Home
 from warehouse.ledger import Ledger
 
@@ -45,22 +49,35 @@ def evaluate(
 
 def verify(home: Home, name: str) -> None:
     """Check a study's bundle against its ledger, or a bundle's folder by itself."""
-    folder, frozen = Path(name), None
+    folder, frozen, latest = Path(name), None, None
     if name in home.study_files() or not folder.is_dir():
         home.study_file(name)
         folder, ledger = home.results(name) / "bundle", Ledger(home, name)
         if not folder.exists():
             raise RoadproofError(f"{name} has no bundle yet. Run `roadproof build {name}`.")
+        latest = rounds.current(ledger).number
         frozen = {
             (experiment, one.number): verification.Ledgered(
                 one.contract,
                 [row for row in tables["scores"].to_pylist() if row["model"] == "selected"],
             )
-            for one in openings.openings(ledger)
+            for one in openings.every_opening(ledger)
+            if one.contract.round == _round_of(folder)
             for experiment in one.contract.models
             if (tables := one.tables(ledger, experiment))
         }
     out = console()
     for checked in verification.verify(folder, frozen):
         out.print(plain(checked))
+    number = _round_of(folder)
+    of = f" The study is now in round {latest}." * (latest not in (None, number))
+    out.print(plain(f"The bundle is from round {number}.{of}"))
     out.print(plain("Verified." if frozen is not None else "Verified, without a ledger.", "bold"))
+
+
+def _round_of(bundle: Path) -> int:
+    """The round that it claims. Verification names a contract that is missing or wrong."""
+    for path in sorted(bundle.glob(f"*/{CONTRACT}")):
+        with suppress(ValidationError):
+            return Contract.model_validate_json(path.read_bytes()).round
+    return 1

@@ -2,7 +2,8 @@
 
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,9 @@ from numpy.typing import NDArray
 from assets.studies import Plan, plan
 from orchestration.commands.terminal import console, plain
 from roadproof.errors import RoadproofError
+from roadproof.evaluation.predictor import Predictor
 from roadproof.evaluation.scoring import predictions
+from roadproof.evaluation.usage import definitions
 from roadproof.explain.reasons import reasons_in_words
 from roadproof.extracts.load import check_rejects, load
 from roadproof.extracts.locate import locate
@@ -25,29 +28,34 @@ from roadproof.spreadsheet import write_table
 from roadproof.sql import Connection, connect, count, identifier
 from roadproof.study.expressions import references
 from roadproof.study.schema import ancestry
-from warehouse import atomic, membership
+from warehouse import atomic, membership, promotions
 from warehouse.home import Home
 from warehouse.ledger import Ledger
 from warehouse.store import Store
 
 
-def score(home: Home, name: str, file: Path, out: Path | None, experiment: str | None) -> None:
+@dataclass(frozen=True)
+class _Chosen:
+    name: str
+    experiment: str
+    model: Predictor
+    population: Population
+    current: bool
+    """Whether it is the model that the study has built now."""
+
+
+def score(
+    home: Home, name: str, file: Path, out: Path | None, experiment: str | None, current: bool
+) -> None:
     """Write a prediction for each row, bar those that are sealed."""
-    one = plan(home, name)
-    experiment = experiment or next(iter(one.study.experiments))
-    if experiment not in one.study.experiments:
-        raise RoadproofError(f"{name} has these experiments: {', '.join(one.study.experiments)}.")
+    one, store, notes = plan(home, name), Store(home, name), console(stderr=True)
     if out and out.exists() and out.samefile(file):
         raise RoadproofError(f"--out would overwrite {file}. Name another file.")
-    store = Store(home, name)
-    step = [s for s in one.steps if s.load and s.name.startswith(f"{experiment}/")][-1]
-    if not step.load or store.outdated(step):
-        raise RoadproofError(
-            f"{step.name} is missing or out of date. Run `roadproof build {name}`."
-        )
-    notes = console(stderr=True)
-    model = step.load(store.files(step), home, lambda message: notes.print(plain(message, "dim")))
-    rows, remarks = _unsealed_rows(home, one, Population.of(one.study, experiment), file)
+    chosen = _choose(
+        store, one, experiment, current, lambda message: notes.print(plain(message, "dim"))
+    )
+    model = chosen.model
+    rows, remarks = _unsealed_rows(home, one, chosen.population, file)
     scored = predictions(model, rows["record_id"], rows)
     # The model says nothing reliable about a record unlike those that it was trained on.
     outside = pa.compute.invert(rows["part"])
@@ -65,9 +73,7 @@ def score(home: Home, name: str, file: Path, out: Path | None, experiment: str |
             f"{strays:,} are outside the experiment's population, and are flagged for review."
         )
     if isinstance(model, Model):
-        scored = scored.append_column(
-            "reasons", _reasons(store, one, experiment, model, rows, remarks)
-        )
+        scored = scored.append_column("reasons", _reasons(store, one, chosen, model, rows, remarks))
     if out:
         with (
             atomic.replacing(out) as partial,
@@ -76,8 +82,37 @@ def score(home: Home, name: str, file: Path, out: Path | None, experiment: str |
             write_table(stream, scored)
     else:
         write_table(sys.stdout, scored)
-    told = f"Scored {len(scored):,} records with the current model of {experiment}."
+    told = f"Scored {len(scored):,} records with {chosen.name}."
     notes.print(plain("\n".join([told, *remarks])))
+
+
+def _choose(
+    store: Store, one: Plan, experiment: str | None, current: bool, progress: Callable[[str], None]
+) -> _Chosen:
+    """The promoted model, unless another experiment's or the current one is asked for."""
+    steps = {step.name.partition("/")[0]: step for step in one.steps if step.load}
+    loaders = {name: step.load for name, step in steps.items() if step.load}
+    promoted = None if current else promotions.in_use(Ledger(store.home, one.name))
+    if promoted and experiment in (None, promoted.experiment):
+        usage, step = promoted.usage(), steps.get(promoted.experiment)
+        if cause := usage.cannot_predict(definitions(one.study)):
+            raise RoadproofError(
+                f"As the study stands, {promoted.name} cannot predict: {cause}. Put that back in "
+                "the study file, promote another model, or add --current."
+            )
+        same = bool(step and not store.outdated(step) and store.files(step) == promoted.files())
+        model = promoted.load(loaders, progress)
+        return _Chosen(promoted.name, promoted.experiment, model, usage.population, same)
+    experiment = experiment or next(iter(one.study.experiments))
+    if experiment not in steps:
+        raise RoadproofError(f"{one.name} has these experiments: {', '.join(steps)}.")
+    if store.outdated(step := steps[experiment]):
+        raise RoadproofError(
+            f"{step.name} is missing or out of date. Run `roadproof build {one.name}`."
+        )
+    model = loaders[experiment](store.files(step), store.home, progress)
+    name = f"the current model of {experiment}"
+    return _Chosen(name, experiment, model, Population.of(one.study, experiment), True)
 
 
 def _unfamiliar(model: Model, rows: pa.Table) -> Iterator[tuple[str, NDArray[np.bool_]]]:
@@ -100,11 +135,16 @@ def _require_identity(con: Connection, ledger: Ledger, derivation: Derivation, f
 
 
 def _reasons(
-    store: Store, one: Plan, experiment: str, model: Model, rows: pa.Table, remarks: list[str]
+    store: Store, one: Plan, chosen: _Chosen, model: Model, rows: pa.Table, remarks: list[str]
 ) -> pa.Array:
     """Blank where no LightGBM model is at hand. `remarks` is told whose reasons they are."""
     if model.family != "lightgbm":
-        step = next((s for s in one.steps if s.name == f"{experiment}/browser_model"), None)
+        if not chosen.current:
+            remarks.append(
+                "There are no reasons: it is not LightGBM, and has been retrained since."
+            )
+            return pa.nulls(len(rows), pa.string())
+        step = next((s for s in one.steps if s.name == f"{chosen.experiment}/browser_model"), None)
         if not step or store.outdated(step):
             remarks.append("Reasons need a whole build, with lightgbm among the families.")
             return pa.nulls(len(rows), pa.string())

@@ -13,8 +13,9 @@ from orchestration.commands.query import published
 from orchestration.commands.terminal import console, grid, plain
 from roadproof.errors import RoadproofError
 from roadproof.evaluation.wording import figure
+from roadproof.report.answers import holdout_name
 from roadproof.sql import count
-from warehouse import failures, openings
+from warehouse import failures, openings, promotions, rounds
 from warehouse.home import Home
 from warehouse.ledger import Ledger
 
@@ -27,7 +28,7 @@ _QUERIES = {
     "bounds": """SELECT experiment, quantity, value FROM bounds
         WHERE valid AND quantity IN ('best_accuracy_low', 'best_accuracy_high')""",
     "scores": """SELECT experiment, model, part, metric, value, low, high, baseline, valid, reason,
-        optimistic, opening, seen FROM scores WHERE model = 'selected'""",
+        optimistic, round, opening, seen FROM scores WHERE model = 'selected'""",
 }
 
 
@@ -40,7 +41,14 @@ class Status:
     """Why the study cannot be loaded."""
     holdout: str | None = None
     """`sealed`, `opened`, `released`, or `none` for a study that seals nothing."""
+    round: int = 1
+    built_round: int | None = None
+    """The round of the published results."""
     openings: Rows = field(default_factory=list)
+    """Those of the current round."""
+    earlier_openings: Rows = field(default_factory=list)
+    promoted: dict[str, Any] | None = None
+    """The model that scoring uses, if it is not the current one."""
     refusals: int = 0
     failures: dict[str, str] = field(default_factory=dict)
     """The message of each step whose last run failed."""
@@ -77,19 +85,15 @@ def of(home: Home, one: Plan) -> Status:
     found = Status(one.name, failures=failures.standing(home, one.name, one.steps))
     try:
         sealing = any(step.stage == "holdout" for step in one.steps)
+        now, promoted = rounds.current(ledger).number, promotions.in_use(ledger)
+        opened = [_opening(opening) for opening in openings.every_opening(ledger)]
         found = replace(
             found,
             holdout=openings.state(ledger) if sealing else "none",
-            openings=[
-                {
-                    "opening": o.number,
-                    "at": o.entry.at,
-                    "by": o.entry.by,
-                    "finished": bool(o.scored),
-                }
-                | {"reason": o.entry.facts["reason"], "contract": o.contract.digest()}
-                for o in openings.openings(ledger)
-            ],
+            round=now,
+            openings=[one for one in opened if one["round"] == now],
+            earlier_openings=[one for one in opened if one["round"] < now],
+            promoted=promoted.facts() if promoted else None,
             refusals=len(ledger.entries("refused")),
         )
         if not (database := home.database(one.name)).exists():
@@ -98,10 +102,12 @@ def of(home: Home, one: Plan) -> Status:
         with published(home, one.name) as con:
             tables = {name for (name,) in con.execute("SHOW TABLES").fetchall()}
             queries = _QUERIES | ({"models": "FROM models"} if "models" in tables else {})
+            built = "SELECT round FROM seal" if "seal" in tables else "SELECT NULL"
             return replace(
                 found,
                 published_at=datetime.fromtimestamp(int(database.stat().st_mtime), UTC),
                 rows=dict(con.execute("FROM split_summary").fetchall()),
+                built_round=con.execute(built).fetchall()[0][0],
                 rejects=count(con, "rejects"),
                 results=str(home.results(one.name)),
                 report=str(report) if report.exists() else None,
@@ -109,6 +115,18 @@ def of(home: Home, one: Plan) -> Status:
             )
     except RoadproofError as error:
         return replace(found, error=str(error))
+
+
+def _opening(one: openings.Opening) -> dict[str, Any]:
+    return {
+        "round": one.contract.round,
+        "opening": one.number,
+        "at": one.entry.at,
+        "by": one.entry.by,
+        "finished": bool(one.scored),
+        "reason": one.entry.facts["reason"],
+        "contract": one.contract.digest(),
+    }
 
 
 def show(found: Status, failures: bool = True, findings: bool = True) -> None:
@@ -130,6 +148,14 @@ def show(found: Status, failures: bool = True, findings: bool = True) -> None:
     parts = ", ".join(f"{rows:,} {part}" for part, rows in found.rows.items())
     line(f"Rows: {parts}; {found.rejects:,} rejected.")
     line(_seal(found))
+    if found.built_round not in (None, found.round):
+        line(f"These results are from round {found.built_round}. Build the study again.", "yellow")
+    if found.promoted:
+        told = (
+            "In use: the model of {experiment} from round {round}, opening {opening}, promoted by "
+            "{by} on {at:%Y-%m-%d} ({reason})."
+        )
+        line(told.format(**found.promoted))
     if findings:
         grave = [one for one in found.findings if one["severity"] != "note"]
         for one in grave[:_MOST_FINDINGS]:
@@ -164,7 +190,7 @@ def show(found: Status, failures: bool = True, findings: bool = True) -> None:
 def _seal(found: Status) -> str:
     if found.holdout == "none":
         return "Holdout: none, so this study claims no holdout score."
-    told = f"Holdout: {found.holdout}."
+    told = f"Holdout{f' of round {found.round}' * (found.round > 1)}: {found.holdout}."
     for one in found.openings:
         why = f" ({one['reason']})" if one["reason"] else ""
         unfinished = "" if one["finished"] else ", unfinished"
@@ -178,7 +204,7 @@ def _score_grid(scores: Sequence[dict[str, Any]], model: dict[str, Any]) -> Any:
     cells = {(row["metric"], row["part"]): row for row in scores}
     header = {"validation": f"{model['validated_by']} (optimistic)"}
     for row in (row for row in scores if row["part"] == "holdout"):
-        header["holdout"] = f"holdout, opening {row['opening']}" + ", seen" * row["seen"]
+        header["holdout"] = holdout_name(row)
     metrics = [model["primary_metric"], "mcc", "average_precision", "roc_auc", "accuracy", "ece"]
     return grid(
         ["95% intervals", *header.values()],

@@ -28,6 +28,7 @@ class Contract(BaseModel, frozen=True):
     """Two openings with equal contracts are one opening."""
 
     study: str
+    round: int = 1
     seed: int
     resamples: int = 1000
     split: str

@@ -55,7 +55,7 @@ def drift_findings(found: list[Departure]) -> list[Finding]:
             "later_drift",
             "warning",
             one.field,
-            f"{one.field} has shifted in the {one.records:,} records after the holdout period: "
+            f"{one.field} has shifted in the {one.records:,} new records: "
             f"{one.distance:.0%} of them would have to change to match the development records.",
             "A new season can do this. If the field is now recorded in another way, do not rely on "
             "these predictions until the model is trained on such records.",

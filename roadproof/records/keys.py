@@ -38,11 +38,12 @@ def read_keys(con: Connection, rule: Rule, source: Source, read: str) -> None:
     rows = f"{read}.extracted"
     moment = f"{identifier(rule.date) if rule.date else 'NULL'}::TIMESTAMP"
     day = f"{moment}::DATE"
+    reported = f"{identifier(rule.reported)}::DATE AS reported," if rule.reported else ""
     undated = f"{day} IS NULL" if rule.date and needs_dates(rule.split) else "false"
     with rule.derivation.view(con, rows, {"population": rule.population}) as derived:
         con.execute(
             f"""CREATE OR REPLACE TEMP TABLE keys AS SELECT keyed.*, origin FROM (
-                SELECT record_id, source_file, source_line, {day} AS day, {moment} AS moment,
+                SELECT record_id, source_file, source_line, {day} AS day, {moment} AS moment, {reported}
                     coalesce({_unit(con, rule, rows)}, record_id) AS unit,
                     coalesce({enclosed(rule.population or "true")}, false) AS inside,
                     CASE WHEN record_id IS NULL THEN 'the id is blank'

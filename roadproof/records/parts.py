@@ -10,14 +10,14 @@ from typing import Any, Self
 
 from roadproof.errors import RoadproofError
 from roadproof.records.derivation import Derivation
-from roadproof.sql import Connection, literal
+from roadproof.records.proposals import Past, proposals
+from roadproof.sql import Connection
 from roadproof.study.expressions import references
 from roadproof.study.schema import Study, ancestry
 from roadproof.study.splits import (
+    Advance,
     CountSplit,
     DateSplit,
-    GroupSplit,
-    NoSplit,
     ShareSplit,
     Split,
     group_of,
@@ -45,13 +45,26 @@ class Rule:
     derivation: Derivation
     readings: dict[str, dict[str, object]]
     """How the columns that the rule uses are read, since that too can move a record."""
+    reported: str | None = None
+    advance: Advance | None = None
+    """It comes from the ledger, in the rounds after the first."""
 
     @classmethod
     def of(cls, study: Study) -> Self:
         """The study's rule."""
         used = [*references(study.population or "true"), group_of(study.split) or ""]
         deciding = [*used, study.date or ""] if needs_dates(study.split) else used
-        keys = {"type", "sql", "order", "decimal", "missing", "spellings"}
+        keys = {
+            "type",
+            "sql",
+            "order",
+            "decimal",
+            "missing",
+            "spellings",
+            "precision",
+            "zone",
+            "clock",
+        }
         return cls(
             study.split,
             study.seed,
@@ -59,11 +72,14 @@ class Rule:
             study.population,
             study.twins(),
             ancestry(study.id, study.columns),
-            Derivation.of(study, [*used, study.date or "", study.twins() or ""]),
+            Derivation.of(
+                study, [*used, study.date or "", study.twins() or "", study.reported or ""]
+            ),
             {
                 name: study.columns[name].model_dump(include=keys, exclude_defaults=True)
                 for name in sorted(ancestry(deciding, study.columns))
             },
+            study.reported,
         )
 
     def terms(self) -> dict[str, Any]:
@@ -84,8 +100,6 @@ class Rule:
         """
         now = self.terms()
         ours, theirs = now["split"], earlier["split"]
-        if isinstance(self.split, GroupSplit):  # a new draw would train on groups after the holdout
-            return False
         if any(ours.get(key) != theirs.get(key) for key in ("strategy", "group")):
             return False
         if isinstance(self.split, ShareSplit | CountSplit):
@@ -99,7 +113,7 @@ def refuse_reused_ids(con: Connection, rule: Rule, known: str) -> None:
     """A revised date keeps a record's part. Many at once mean that the ids name other crashes."""
     if not isinstance(rule.split, DateSplit):
         return
-    first, last = rule.split.holdout
+    _, (first, last) = rule.split.in_round(rule.advance)[-1]
     [(rows, reused, place)] = con.execute(
         f"""SELECT count(*), count(*) FILTER (moved), min((source_file, source_line)) FILTER (moved)
         FROM (SELECT source_file, source_line, part IN ('train', 'validation', 'earlier') AS moved
@@ -114,90 +128,13 @@ def refuse_reused_ids(con: Connection, rule: Rule, known: str) -> None:
         )
 
 
-def place_arrivals(con: Connection, rule: Rule, known: str, sealed_before: str) -> None:
+def place_arrivals(
+    con: Connection, rule: Rule, known: str, sealed_before: str, seen: str | None = None
+) -> None:
     """Create the temporary membership table `placed`, for the records in `keys` that `known` lacks.
 
-    A count draws the records of `sealed_before` first, so editing its other keys unseals none.
+    `Past` says what the three membership tables are.
     """
-    first_draw = not con.execute(f"FROM {known} WHERE part = 'holdout' LIMIT 1").fetchall()
-    draw = f"md5_number_lower({literal(f'{rule.seed}:')} || unit) / 18446744073709551616.0"
-    con.execute(
-        (resources.files(__package__) / "place.sql")
-        .read_text(encoding="utf-8")
-        .format(
-            known=known,
-            parts=list(PARTS),
-            proposals=_proposals(con, rule.split, draw, known, sealed_before, first_draw),
-        )
-    )
-
-
-def _proposals(
-    con: Connection, split: Split, draw: str, known: str, sealed_before: str, first_draw: bool
-) -> str:
-    """A query that adds `part` to each row of `candidates`."""
-    match split:
-        case DateSplit():
-            periods = " ".join(
-                f"WHEN day BETWEEN '{first}' AND '{last}' THEN '{part}'"
-                for part, (first, last) in split.periods().items()
-            )
-            return f"""SELECT *, CASE {periods} WHEN day < '{split.train[0]}' THEN 'earlier'
-                WHEN day > '{split.holdout[1]}' THEN 'later' ELSE 'excluded' END AS part
-                FROM candidates"""
-        case GroupSplit():
-            return _newest_groups(con, split, draw) if first_draw else _by_stored_dates(known)
-        case ShareSplit():
-            sealed = f"{draw} < {split.holdout}"
-        case CountSplit() if first_draw:
-            _require_more_than(con, split.holdout, "record_id", "records")
-            sealed = f"""unit IN (SELECT unit FROM candidates GROUP BY unit
-                QUALIFY sum(count(DISTINCT record_id)) OVER (ORDER BY
-                    bool_or(record_id IN (SELECT record_id FROM {sealed_before})) DESC, {draw}, unit
-                ) - count(DISTINCT record_id) < {split.holdout})"""
-        case CountSplit() | NoSplit():
-            sealed = "false"
-    return f"""SELECT *, CASE WHEN {sealed} THEN 'holdout'
-        WHEN {draw} > {1 - split.validation} THEN 'validation' ELSE 'train' END AS part
-        FROM candidates"""
-
-
-def _newest_groups(con: Connection, split: GroupSplit, draw: str) -> str:
-    groups = _available(con, "unit")
-    holdout, validation = (
-        int(size) if size >= 1 or size == 0 else max(1, round(size * groups))
-        for size in (split.holdout, split.validation)
-    )
-    _require_more_than(con, holdout + validation, "unit", "groups")
-    return f"""SELECT candidates.*, CASE WHEN age <= {holdout} THEN 'holdout'
-            WHEN age <= {holdout + validation} THEN 'validation' ELSE 'train' END AS part
-        FROM candidates JOIN (
-            SELECT unit, row_number() OVER (ORDER BY min(moment) DESC, {draw}) AS age
-            FROM candidates GROUP BY unit
-        ) USING (unit)"""
-
-
-def _by_stored_dates(known: str) -> str:
-    """Groups that arrive after the draw take the part of the groups that began when they did."""
-    return f"""SELECT candidates.*, CASE WHEN began > holdout_end THEN 'later'
-            WHEN began >= holdout_start THEN 'holdout'
-            WHEN began >= validation_start THEN 'validation' ELSE 'train' END AS part
-        FROM candidates JOIN (SELECT unit, min(day) AS began FROM candidates GROUP BY unit)
-            USING (unit),
-        (SELECT min(began) FILTER (part = 'validation') AS validation_start,
-                min(began) FILTER (part = 'holdout') AS holdout_start,
-                max(began) FILTER (part = 'holdout') AS holdout_end
-         FROM (SELECT part, min(day) AS began FROM {known} GROUP BY unit, part))"""
-
-
-def _available(con: Connection, what: str) -> int:
-    query = f"SELECT count(DISTINCT {what}) FROM keys WHERE inside AND rejection IS NULL"
-    return con.execute(query).fetchall()[0][0]
-
-
-def _require_more_than(con: Connection, wanted: int, what: str, words: str) -> None:
-    if (available := _available(con, what)) <= wanted:
-        raise RoadproofError(
-            f"split: it sets aside {wanted:,} {words}, and the study has only {available:,}. "
-            "Set aside fewer, so that some are left to train on."
-        )
+    proposed = proposals(con, rule.split, rule.seed, Past(known, sealed_before, seen), rule.advance)
+    query = (resources.files(__package__) / "place.sql").read_text(encoding="utf-8")
+    con.execute(query.format(known=known, parts=list(PARTS), proposals=proposed))

@@ -23,10 +23,16 @@ class Answer:
     evidence: Sequence[str]
 
 
+def holdout_name(score: Row) -> str:
+    """Which look at which holdout a score is from."""
+    during = f"round {score['round']}, " if (score.get("round") or 1) > 1 else ""
+    return f"holdout, {during}opening {score['opening']}" + ", seen" * bool(score["seen"])
+
+
 def part_name(score: Row, model: Row) -> str:
     """Which records a score is from, and why it may flatter."""
     if score["part"] == "holdout":
-        return f"holdout, opening {score['opening']}" + ", seen" * bool(score["seen"])
+        return holdout_name(score)
     name = model["validated_by"] if score["part"] == "validation" else score["part"]
     name = name.removesuffix(" records")
     return name + " (optimistic)" * bool(score["optimistic"])
@@ -82,13 +88,17 @@ def seal_answer(results: Results) -> Answer:
     if seal["state"] == "none":
         told = "The study seals no records, so it claims no score on unseen ones."
         return Answer(question, "caution", "There is no holdout", [told, *_breaches(results)])
-    records, openings = counted(seal["holdout_rows"], "record"), results.rows("openings")
+    number, records = seal["round"], counted(seal["holdout_rows"], "record")
+    openings = results.rows("openings", round=number)
+    question = question if number == 1 else f"Has the holdout of round {number} been opened?"
     doubts = _breaches(results)
     if seal["state"] == "sealed":
         told = (
             f"The holdout has {records}, set aside for one final test. No audit or model in this "
             "report has seen them, and every score here is provisional until they are opened."
         )
+        if seal["seals"] and not seal["holdout_rows"]:
+            told = f"The holdout has no settled record yet. {seal['seals']}"
         return Answer(
             question, "caution" if doubts else "good", "No, it is sealed", [told, *doubts]
         )

@@ -1,6 +1,6 @@
 """The `split` section: which records are sealed."""
 
-from datetime import date
+from datetime import date, timedelta
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
@@ -9,6 +9,18 @@ from pydantic import Field, model_validator
 from roadproof.study.section import Code, Section
 
 Period = tuple[date, date]
+
+
+class Advance(Section):
+    """How a round after the first moves a split forward in time. The ledger holds it."""
+
+    first: date
+    last: date
+    """The new holdout's period. `date.max` leaves it open."""
+    developed_until: date
+    """The last settled day that had been seen."""
+    declared: Period | None
+    """The study file's holdout period at the time. A file that gives another is obeyed instead."""
 
 
 class _Split(Section):
@@ -62,6 +74,22 @@ class DateSplit(_Split):
         """The declared periods by part, earliest first."""
         declared = {"train": self.train, "validation": self.validation, "holdout": self.holdout}
         return {part: period for part, period in declared.items() if period}
+
+    def in_round(self, advance: Advance | None) -> list[tuple[str, Period]]:
+        """The parts and their periods in a round. The first that fits holds; the holdout is last.
+
+        The declared periods become training, their gaps stay out, and the validation period moves
+        up to the newest settled records.
+        """
+        if not advance or advance.declared != self.holdout:
+            return list(self.periods().items())
+        developed = [*self.periods().values(), (self.holdout[1], advance.first)]
+        moved = [("train", period) for period in developed]
+        if self.validation:
+            start, end = self.validation
+            start += max(advance.developed_until - end, timedelta())
+            moved.insert(0, ("validation", (start, advance.first)))
+        return [*moved, ("holdout", (advance.first, advance.last))]
 
     @model_validator(mode="after")
     def _runs_forward(self) -> Self:

@@ -68,8 +68,8 @@ def test_an_invalid_score_is_never_quoted():
 
 
 def test_a_retrained_model_is_said_to_have_no_holdout_score():
-    opening = {"opening": 1, "at": datetime.datetime(2024, 5, 1), "finished": True}
-    seal = [{"state": "opened", "holdout_rows": 40}]
+    opening = {"round": 1, "opening": 1, "at": datetime.datetime(2024, 5, 1), "finished": True}
+    seal = [{"state": "opened", "holdout_rows": 40, "round": 1, "seals": None}]
     answer = seal_answer(
         results(seal=seal, openings=[opening], models=MODELS, scores=scores("validation"))
     )
@@ -80,7 +80,7 @@ def test_a_retrained_model_is_said_to_have_no_holdout_score():
 
 
 def test_a_sealed_holdout_that_was_visible_before_is_not_called_clean():
-    seal = [{"state": "sealed", "holdout_rows": 40}]
+    seal = [{"state": "sealed", "holdout_rows": 40, "round": 1, "seals": None}]
     answer = seal_answer(results({"split": ["holdout_seen"]}, seal=seal))
     assert (answer.tone, answer.evidence[-1]) == ("caution", "<holdout_seen>")
 
@@ -117,4 +117,4 @@ def test_a_sheet_is_not_sound_while_any_column_is_disputed_or_none_was_checked(
         sheet_audit=[{"call": "configuration", "compared": compared, "disputed": 0}],
         review_queue=[{"reason": reason, "status": "pending"}],
     )
-    assert sheet_answer(SimpleNamespace(labelled=True), found).tone == tone
+    assert sheet_answer(SimpleNamespace(labelled=True, weight=None), found).tone == tone
