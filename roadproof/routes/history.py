@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -80,10 +80,8 @@ class History:
         keys = route_keys(fields)[np.unique(rank, return_index=True)[1]]
         constants = columns(fields[:1], ("geographic", "dated", "label_delay_s", "horizon_s"))
         geographic, dated, delay, horizon = constants[0].tolist()
-        return cls(
-            *(state[rows], y[rows].astype(np.int8), rank[rows].astype(np.int32), keys),
-            *(training_routes, bool(geographic), bool(dated), delay, horizon),
-        )
+        arrays = state[rows], y[rows].astype(np.int8), rank[rows].astype(np.int32), keys
+        return cls(*arrays, training_routes, bool(geographic), bool(dated), delay, horizon)
 
     def recall(self, fields: pa.Table) -> NDArray[np.float32]:
         """`NAMES` for each row, which depend on no other row. NaN where no route passed before."""
@@ -104,7 +102,7 @@ class History:
 
     @cached_property
     def _index(self) -> neighbours.Index:
-        known = self.state[:, 0] + self.label_delay_s if self.dated else self.rank + 0.5
+        known = self.state[:, 0] + self.label_delay_s if self.dated else self.rank.astype(float)
         after = outcomes(self.state, self.rank, self.geographic, self.horizon_s, self.label_delay_s)
         return neighbours.Index.of(
             self.state, self.y, after, self.rank, known, self.geographic, self.dated
@@ -119,5 +117,5 @@ class History:
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         """The inverse of `to_bytes`."""
-        arrays = safetensors.numpy.load(content)
+        arrays: dict[str, Any] = safetensors.numpy.load(content)
         return cls(**{name: one if one.ndim else one.item() for name, one in arrays.items()})

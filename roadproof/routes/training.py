@@ -108,7 +108,8 @@ def train(
         scores[name] = point_score(
             "macro_f1", y[validation], said.proba, 0, predicted=said.predicted
         )
-    family = modelling.model or max(scores, key=scores.__getitem__)
+    best = max(scores, key=scores.__getitem__)
+    family = modelling.model or best
     under_way = columns(fields, ("under_way",))[fitted, 0]
     about = About(
         family=family,
@@ -124,8 +125,7 @@ def train(
 
 def _parts(examples: Examples, share: float, seed: int) -> tuple[Indices, Mask, Mask, Mask]:
     """Each row's route in order of use, and the rows that fit, calibrate and validate."""
-    route = np.unique(examples.cluster, return_inverse=True)[1]
-    first = np.unique(route, return_index=True)[1]
+    keys, route = np.unique(route_keys(examples.fields), return_inverse=True)
     held = np.bincount(route, examples.validation) > 0
     if (~held).sum() < (2 if held.any() else 3):
         raise RoadproofError(
@@ -135,9 +135,9 @@ def _parts(examples: Examples, share: float, seed: int) -> tuple[Indices, Mask, 
             "are further apart than `gap_s`."
         )
     t, dated = columns(examples.fields, ("t_s", "dated")).T
-    start = np.full(len(first), np.inf)
+    start = np.full(len(keys), np.inf)
     np.minimum.at(start, route, t * dated)
-    drawn = [derive_seed(seed, "route order", key) for key in route_keys(examples.fields)[first]]
+    drawn = np.array([derive_seed(seed, "route order", key) for key in keys])
     rank = np.argsort(np.lexsort((drawn, start, held)))[route]
     training = int((~held).sum())
     if not held.any():
