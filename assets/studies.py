@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from assets.narratives import narrative_steps
+from assets.routes import route_steps
 from assets.table import table_steps
 from roadproof.errors import RoadproofError
 from roadproof.study.loading import load_study
@@ -16,6 +17,7 @@ from warehouse.steps import Step
 KINDS: dict[str, Callable[[Any], list[Step]]] = {
     "table": table_steps,
     "narratives": narrative_steps,
+    "routes": route_steps,
 }
 
 

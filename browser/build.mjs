@@ -5,7 +5,7 @@ import { build } from "esbuild";
 const check = process.argv.includes("--check");
 const { outputFiles = [] } = await build({
   absWorkingDir: import.meta.dirname,
-  entryPoints: ["src/explorer.ts", "src/what-if.ts"],
+  entryPoints: ["src/explorer.ts", "src/manoeuvres.ts", "src/what-if.ts"],
   outdir: "../roadproof/pages/static",
   bundle: true,
   // Browsers refuse modules from file://.

@@ -1,4 +1,4 @@
-/** What both pages do with the document. Users' text only ever enters it as text nodes. */
+/** What the pages do with the document. Users' text only ever enters it as text nodes. */
 import { capitalised } from "./wording.ts";
 
 export function element<Tag extends keyof HTMLElementTagNameMap>(
@@ -67,7 +67,9 @@ export async function open<Result>(draw: () => Promise<Result>): Promise<Result>
   try {
     const result = await draw();
     // A link to #answer would overwrite the description that the explorer keeps there.
-    for (const id of ["skip", "glance"]) byId(id).onclick = () => byId("answer").focus();
+    for (const link of document.querySelectorAll<HTMLElement>("#skip, #glance")) {
+      link.onclick = () => byId("answer").focus();
+    }
     byId("loading").hidden = true;
     byId("tool").hidden = false;
     return result;

@@ -12,6 +12,7 @@ from orchestration.commands.build import build
 from orchestration.commands.terminal import console, plain
 from roadproof.simulate.claims import write_claims
 from roadproof.simulate.saaq import write_saaq
+from roadproof.simulate.streets import write_streets
 from roadproof.simulate.us_accidents import write_us_accidents
 from warehouse import atomic
 from warehouse.home import Home
@@ -21,6 +22,7 @@ SIMULATORS: dict[str, Callable[[Path], object]] = {
     "simulated-saaq": partial(write_saaq, rows=20_000),
     "simulated-us-accidents": partial(write_us_accidents, rows=60_000),
     "simulated-claims": partial(write_claims, rows=600),
+    "simulated-streets": partial(write_streets, routes=140, seed=0),
 }
 
 

@@ -16,10 +16,12 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 
+from orchestration.commands.query import published
 from orchestration.review import quotes
 from orchestration.review.case import NoSuchCase, load_case
 from orchestration.review.guard import SameOriginOnly
 from orchestration.review.queue import PAGE_ROWS, Queue, Tally
+from orchestration.review.scene import Scene, scene_of
 from roadproof.errors import RoadproofError
 from roadproof.narratives.reading import NOT_STATED
 from roadproof.study.loading import load_study
@@ -111,6 +113,7 @@ def _case(request: Request) -> Response:
         request,
         "case.html",
         case=case,
+        scene=_scene(decisions, case.record_id) if case.anchored else None,
         status=status_of(case.history),
         in_force=[entry.number for entry in in_force(case.history)],
         passages=quotes.passages(case.text or "", evidence),
@@ -119,6 +122,11 @@ def _case(request: Request) -> Response:
         reason=reason,
         saved=decisions.log(request.query_params.get("saved", ""))[-1:],
     )
+
+
+def _scene(decisions: Decisions, record_id: str) -> Scene:
+    with published(decisions.home, decisions.study) as con:
+        return scene_of(con, record_id, decisions.home.root)
 
 
 def _next(request: Request) -> Response:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count, islice
 from typing import Any, Literal
 
@@ -66,6 +66,8 @@ class Case:
     fields: dict[str, list[str | None]] = field(default_factory=dict)
     """Each field's value in each of the record's rows."""
     reasons: list[Row] = field(default_factory=list)
+    anchored: bool = False
+    """Whether it is an anchor of a route, which has a scene to show."""
 
     @property
     def decision(self) -> Decision | None:
@@ -135,9 +137,10 @@ def load_case(decisions: Decisions, record_id: str) -> Case:
         doubts, history = rows("review_queue"), decisions.log(record_id)
         if narrated:
             return _narrative(found[-1], classes, doubts, history)
-        predicted = (row.get("prediction") for row in (*doubts, *rows("later_predictions")))
-        prediction = next(filter(None, predicted), None)
-        return _record(found, classes, doubts, history, prediction, rows("reasons"))
+        made = (*doubts, *rows("later_predictions"), *rows("forecasts"))
+        prediction = next(filter(None, (row.get("prediction") for row in made)), None)
+        case = _record(found, classes, doubts, history, prediction, rows("reasons"))
+        return replace(case, anchored="route_hashes" in tables)
 
 
 def _rows(con: Connection, table: str, columns: str, record_id: str) -> list[Row]:

@@ -1,0 +1,81 @@
+"""The gold set of a routes study: anchors that a person has labelled on the review page."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+import pyarrow as pa
+
+from roadproof.records.labels import Class, focus_of
+from roadproof.sql import identifier, literal
+from roadproof.study.routes import RouteStudy
+from roadproof.tables import table_of, with_constants
+from warehouse.decisions import LABEL
+from warehouse.steps import Step
+from warehouse.work import Work
+
+SAMPLE = "gold_sample"
+SAMPLE_ROWS = 200
+
+
+def gold_step(
+    study: RouteStudy, models: Mapping[str, Step], final_scores: Step, decisions: Step
+) -> Step:
+    """No model follows it, so a person's label never trains one or changes the other scores."""
+    seal = final_scores.parents["seal"]
+    return Step(
+        "gold",
+        "publishing",
+        "One row per score against the labels that people entered, apart from the scores against "
+        "GPS labels. It queues a random sample of anchors to be labelled.",
+        partial(_gold, experiments=list(models), seed=study.seed, resamples=study.resamples),
+        {f"{name}/model": model for name, model in models.items()}
+        | {"records": seal.parents["records"], "seal": seal}
+        | {"final_scores": final_scores, "decisions": decisions},
+    )
+
+
+def _gold(work: Work, experiments: list[str], seed: int, resamples: int) -> None:
+    unfitted = [
+        f"""SELECT {literal(name)} AS experiment, 'validation' AS part, *
+        FROM {identifier(f"{name}/model")}.kept.predictions"""
+        for name in experiments
+    ]
+    if "holdout_predictions" in work.published("seal"):
+        unfitted.append(
+            """SELECT 'holdout' AS part, * EXCLUDE (round, opening) FROM seal.holdout_predictions
+            JOIN final_scores.kept.scored_at USING (experiment, opening)"""
+        )
+    work.con.execute(
+        f"""CREATE TEMP TABLE unfitted AS {" UNION ALL BY NAME ".join(unfitted)};
+        CREATE TABLE doubts AS SELECT record_id, '{SAMPLE}' AS reason,
+            row_number() OVER (PARTITION BY part ORDER BY md5('{seed}:' || record_id)) AS rank,
+            'Drawn at random, to check the labels and the model against a person.' AS detail
+        FROM (SELECT DISTINCT part, record_id FROM unfitted)
+        QUALIFY rank <= {SAMPLE_ROWS} ORDER BY ALL;
+        CREATE TABLE gold AS SELECT experiment, part, record_id, value AS gold, label AS gps_label,
+            prediction, record_id IN (SELECT record_id FROM doubts) AS sampled, "group", COLUMNS('^p_')
+        FROM unfitted JOIN decisions.decisions USING (record_id)
+        WHERE call = '{LABEL}' AND value IS NOT NULL ORDER BY ALL"""
+    )
+    _score(work, seed, resamples)
+
+
+def _score(work: Work, seed: int, resamples: int) -> None:
+    from roadproof.evaluation.judging import Judged
+    from roadproof.metrics.scores import Score
+
+    classes, tables = work.rows(Class, "records.classes"), []
+    sets = {"sample": "sampled", "all": "true"}
+    for name, among in sets.items():
+        chosen = f"FROM gold WHERE {among} AND (experiment, part) = ($experiment, $part)"
+        for key in work.read(
+            f"SELECT DISTINCT experiment, part FROM gold WHERE {among} ORDER BY ALL"
+        ).to_pylist():
+            rows = work.con.sql(f"SELECT *, gold AS label {chosen}", params=key).to_arrow_table()
+            judged = Judged.from_table(rows, [one.label for one in classes], focus_of(classes))
+            scores = table_of(Score, replace(judged, resamples=resamples).scores(seed))
+            agreed = pa.compute.sum(pa.compute.equal(rows["gold"], rows["gps_label"])).as_py()
+            tables.append(with_constants(scores, **key, gold_set=name, gps_agrees=agreed))
+    if tables:
+        work.write("gold_scores", pa.concat_tables(tables))
