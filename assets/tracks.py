@@ -82,7 +82,7 @@ def _reporter_step(study: RouteStudy, records: Step) -> Step:
         "reporter",
         "audits",
         "Whether the manoeuvres depend on the device that logged them.",
-        partial(_reporter, columns=columns, feed=study.feed, seed=study.seed),
+        partial(_reporter, columns=columns, feed=str(study.feed), seed=study.seed),
         {"records": records},
         claims={
             "label_tracks_feed": "devices_label_alike",

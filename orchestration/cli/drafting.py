@@ -2,6 +2,7 @@
 
 import sys
 from functools import partial
+from pathlib import Path
 
 import click
 
@@ -25,6 +26,10 @@ from warehouse.home import Home
 @click.option(
     "--text", metavar="COLUMN", help="The narrative, for a study that reads crash narratives."
 )
+@click.option("--routes", is_flag=True, help="The files are GPS tracks, as GPX or delimited text.")
+@click.option(
+    "--frames", multiple=True, metavar="PATH", help="With --routes: images, videos or a zip."
+)
 @click.option("--members", metavar="PATTERN", help="Which members of an archive to read.")
 @click.option("--sheet", help="Which sheet of a workbook to read.")
 def new(
@@ -35,21 +40,35 @@ def new(
     preset: str | None,
     target: str | None,
     text: str | None,
+    routes: bool,
+    frames: tuple[str, ...],
     **reading: str | None,
 ) -> None:
     """Draft studies/NAME.yaml from your files."""
-    if bool(preset) == bool(target or text):
-        raise click.UsageError("Give either --preset or --target, --text, or both of those.")
+    if bool(preset) + bool(target or text) + routes != 1:
+        raise click.UsageError(
+            "Give either --preset or --target, --text or both, or else --routes."
+        )
+    if frames and not routes:
+        raise click.UsageError("--frames goes with --routes.")
     from orchestration.commands.new import new
     from roadproof.drafting import narratives, presets, table
 
-    if preset:
+    suffixes: tuple[str, ...] = ()
+    if routes:
+        from roadproof.drafting.bench import portable
+        from roadproof.drafting.routes import from_tracks
+        from roadproof.routes.reading.inputs import SUFFIXES
+
+        footage, suffixes = [portable(home.root, Path(path)) for path in frames], SUFFIXES
+        drafter = partial(from_tracks, downloads=home.vault(name) / "downloads", frames=footage)
+    elif preset:
         drafter = partial(presets.from_preset, preset=preset)
     elif text:
         drafter = partial(narratives.from_text, text=text, target=target)
     else:
         drafter = partial(table.from_target, target=str(target))
-    new(home, name, [*paths, *more], drafter, **reading)
+    new(home, name, [*paths, *more], drafter, suffixes, **reading)
 
 
 @command()

@@ -26,9 +26,13 @@ def new(
     name: str,
     paths: Sequence[str],
     drafter: Callable[[Bench], Draft],
+    suffixes: Sequence[str] = (),
     **reading: str | None,
 ) -> None:
-    """Write `studies/<name>.yaml`, and say what to confirm in it."""
+    """Write `studies/<name>.yaml`, and say what to confirm in it.
+
+    Folders give their tables, and their files that end in one of `suffixes`.
+    """
     check_name(home, name)
     if name in home.study_files():
         raise RoadproofError(f"{home.study_file(name)} exists. Edit it, or choose another name.")
@@ -36,7 +40,7 @@ def new(
     source = Source.model_validate({"files": entries, **reading})
     out, notes = console(), console(stderr=True)
     vault = home.vault(name)
-    files = locate(source, home.root, vault / "downloads")
+    files = locate(source, home.root, vault / "downloads", suffixes)
     vault.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=vault) as scratch, connect() as con:
         con.execute(f"SET temp_directory = {literal(Path(scratch) / 'spill')}")

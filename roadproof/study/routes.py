@@ -1,9 +1,10 @@
 """The keys that only a routes study has."""
 
+import re
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import Field, field_validator
 
 from roadproof.routes.frames.settings import SLOTS, Frames
 from roadproof.routes.reading.settings import Attribute, Track
@@ -11,7 +12,7 @@ from roadproof.routes.settings import FIELDS, GROUP, MANOEUVRES, Labelling, Rout
 from roadproof.study.columns import Column, ColumnType
 from roadproof.study.expressions import enclosed
 from roadproof.study.problems import Problem
-from roadproof.study.schema import Experiment, Name, Study, Target, TargetKey
+from roadproof.study.schema import RESERVED, Experiment, Name, Study, Target, TargetKey
 from roadproof.study.splits import GroupSplit, NoSplit, Split, group_of
 
 ORIGINAL = "duplicate_of IS NULL"
@@ -26,11 +27,18 @@ _KEYS: dict[str, ColumnType] = {
     "time": "datetime",
     "manoeuvre": "category",
 }
-# Columns of the tables `routes` and `fixes`, which attributes stand beside.
-_TAKEN = ("start", "seconds", "metres", "fixes", "anchors", "jumps", "gaps", "pauses", "frames")
+# Columns of the table `routes`, which attributes stand beside.
+_TAKEN = (
+    *("start", "seconds", "metres", "fix", "fixes", "anchors", "equal_times", "backward_times"),
+    *("jumps", "gaps", "pauses", "reordered", "looks_swapped", "rowid"),
+)
 _MAX_REJECTS = 0.1  # a logger that loses power cuts a line, and a route may have only dozens
 
-AttributeName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,59}$")]
+
+def may_name_an_attribute(name: str) -> bool:
+    """Whether it is a plain word, and no column of Roadproof's own."""
+    taken = (*RESERVED, *_KEYS, *FIELDS, *SLOTS, *_TAKEN)
+    return bool(re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,59}", name)) and name.lower() not in taken
 
 
 class RouteExperiment(Experiment):
@@ -54,7 +62,7 @@ class RouteStudy(Study):
 
     kind: Literal["routes"]
     track: Track = Track()
-    attributes: dict[AttributeName, Attribute] = {}
+    attributes: dict[str, Attribute] = {}
     """Facts about each route, to score by. Labels are audited by the one named `device`."""
     frames: Frames | None = None
     """Without frames, models use telemetry alone."""
@@ -73,6 +81,17 @@ class RouteStudy(Study):
         if isinstance(keys, dict) and keys.get("strategy") not in ("dates", "none"):
             return {"strategy": "groups", "group": GROUP} | keys
         return keys
+
+    @field_validator("attributes")
+    @classmethod
+    def _well_named(cls, attributes: dict[str, Attribute]) -> dict[str, Attribute]:
+        for name in attributes:
+            if not may_name_an_attribute(name):
+                raise ValueError(
+                    f"{name} is one of Roadproof's own columns, or not made of letters, digits and "
+                    "underscores. Rename it, and give its header as `column`"
+                )
+        return attributes
 
     def attribute_names(self) -> list[str]:
         """The columns that hold a fact about the whole route."""
@@ -109,9 +128,6 @@ class RouteStudy(Study):
             if column != own[name] if name in own else not column.sql:
                 told = "a routes study has its own columns. Add others as `attributes`, or by `sql`"
                 yield Problem(("columns", name), told)
-        for name in self.attributes:
-            if name.lower() in (*_KEYS, *FIELDS, *SLOTS, *_TAKEN):
-                yield Problem(("attributes", name), "is one of Roadproof's own columns. Rename it")
         fixed = {
             "id": self.id == ["anchor"],
             "date": self.date == self._date(),

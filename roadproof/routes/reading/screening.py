@@ -16,10 +16,11 @@ from roadproof.routes.tracks import Floats, Indices, Tracks
 
 UNIX_SECONDS = (631_152_000, 4_102_444_800)
 """1990 to 2100. A receiver that has not found the time yet says 1970 or 1980."""
+TINY_STEP = 0.002
+"""In degrees this is 200 m, and in metres it is far below any receiver's scatter."""
 
 _MOST_METRES = 4e7  # once round the Earth
 _MOST_SECONDS = 1e11
-_TINY_STEP = 0.002  # in degrees, 200 m; in metres, far below any receiver's scatter
 _FEWEST_STEPS = 20
 
 Mask = NDArray[np.bool_]
@@ -67,7 +68,7 @@ def screen(rows: pa.Table, files: Sequence[str], track: Track) -> Screened:
         off = placed & (np.maximum(np.abs(x), np.abs(y)) > _MOST_METRES)
         step = np.r_[0, np.hypot(np.diff(x), np.diff(y))][: len(x)]
         refuse(
-            (step > 0) & (step < _TINY_STEP) & (np.maximum(np.abs(x), np.abs(y)) <= 180),
+            (step > 0) & (step < TINY_STEP) & (np.maximum(np.abs(x), np.abs(y)) <= 180),
             step > 0,
             "a position that looks like degrees, not metres. Name the columns as "
             "`track.latitude` and `track.longitude`",
