@@ -16,7 +16,7 @@ class FusionSettings(Section):
     epochs: int = Field(default=20, ge=1)
     """The most passes over the training examples. The best on validation routes is kept."""
     width: int = Field(default=128, ge=8, le=4096)
-    """Units in each hidden layer."""
+    """Units in the layer that joins frames and telemetry. Each input's own layer has half."""
     dropout: float = Field(default=0.1, ge=0, lt=1)
     """The share of hidden units that each training step leaves out."""
     learning_rate: float = Field(default=0.003, gt=0, le=1)

@@ -1,7 +1,8 @@
 """Simulated drives through a grid of streets with signals.
 
 A driver picks a way at each junction a block ahead, and usually moves to the lane for it. Signals
-run on fixed cycles. Drivers differ in pace and in how often they turn, which no picture shows.
+run on fixed cycles. No picture shows a driver's pace, how long a wait has lasted, or when the next
+delivery is due: only the track does.
 """
 
 import math
@@ -19,11 +20,12 @@ LEFT, AHEAD, RIGHT = -1, 0, 1
 Light = Literal["green", "amber", "red"]
 
 _CYCLE_S, _GREEN_S, _AMBER_S = 84, 40, 4
-_SIGNALLED = 0.6
+_SIGNALLED = 0.4
 _STOP_LINE_M = 9
 _CORNER_MPS, _CROSSING_MPS = 4.5, 5.5
 _BRAKING_MPS2, _HARD_BRAKING_MPS2, _ACCELERATION_MPS2 = 0.9, 3.0, 1.5
 _IN_LANE = 0.85
+_DELIVERY_EVERY_S, _DELIVERY_S = (52, 58), (16, 20)
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,12 @@ class Moment:
 
 def drive(city: City, start: float, seed: int, chance: random.Random) -> Iterator[Moment]:
     """A moment every `STEP_S` from `start`, without end. `seed` fixes the city's signals."""
-    pace, turning = chance.uniform(8, 16), chance.uniform(0.2, 0.7)
+    pace, turning = chance.uniform(8, 18), chance.uniform(0.4, 0.8)
     junction = complex(chance.randrange(4), chance.randrange(4))
     heading = 1j ** chance.randrange(4)
     left_m, speed, now = chance.uniform(0.3, 1) * city.block_m, pace, start
+    due = start + chance.uniform(0, _DELIVERY_EVERY_S[1])
+    leaving = math.inf
     lane, aside = 0.0, -1j * heading * 2 * LANE_M
     while True:
         way = chance.choice((LEFT, RIGHT)) if chance.random() < turning else AHEAD
@@ -72,6 +76,11 @@ def drive(city: City, start: float, seed: int, chance: random.Random) -> Iterato
             can_stop = room > -2 and speed**2 <= 2 * _HARD_BRAKING_MPS2 * max(room, 1)
             if light in ("amber", "red") and can_stop:
                 limit = min(limit, math.sqrt(2 * _BRAKING_MPS2 * max(room - speed * STEP_S, 0)))
+            if now >= leaving:
+                due, leaving = now + chance.uniform(*_DELIVERY_EVERY_S), math.inf
+            elif now >= due and leaving == math.inf:
+                leaving = now + chance.uniform(*_DELIVERY_S)
+            limit = min(limit, max(_BRAKING_MPS2 * (due - now), 0))
             change = limit * chance.gauss(1, 0.03) - speed
             speed += min(max(change, -_HARD_BRAKING_MPS2 * STEP_S), _ACCELERATION_MPS2 * STEP_S)
             sideways = min(speed * STEP_S / 12, 1)

@@ -20,9 +20,10 @@ from roadproof.routes.frames.encoders import Encode, Encoder, encoder_named, pix
 from roadproof.routes.frames.footage import Footage
 from roadproof.routes.frames.references import DIGEST_LENGTH, Reference
 
-_TASK = 32
-_TASKS_A_COMMIT = 32
-_BLANK = "blank"
+_TASK, _COMMIT = 16, 1024  # frames
+_COMMITS_A_MESSAGE = 10
+_WAIT_S = 120
+_BLANK = "blank"  # the row of zeros for a null, which also records the length of a row
 
 
 class Embedder:
@@ -57,13 +58,15 @@ class Embedder:
         digests = pc.utf8_slice_codeunits(texts, 0, DIGEST_LENGTH).to_pylist()
         path = self._cache / f"{of_data(self.identity)[:DIGEST_LENGTH]}.sqlite"
         try:
-            # Whoever waits for the lock then finds the other's frames done.
-            with FileLock(path.with_suffix(".lock")), closing(sqlite3.connect(path)) as store:
+            with closing(sqlite3.connect(path, timeout=_WAIT_S)) as store:
                 store.execute("CREATE TABLE IF NOT EXISTS rows (digest TEXT PRIMARY KEY, row BLOB)")
-                first = {digest: at for at, digest in enumerate(digests) if digest}
-                lacking = [at for digest, at in first.items() if not _stored(store, digest)]
-                if lacking or not _stored(store, _BLANK):
-                    self._fill(store, [Reference.parse(texts[at].as_py()) for at in lacking])
+                positions = {digest or _BLANK: at for at, digest in enumerate(digests)}
+                if _lacking(store, [_BLANK, *positions]):
+                    with FileLock(path.with_suffix(".lock")):
+                        # Whoever held the lock may have done these very frames.
+                        if lacking := _lacking(store, [_BLANK, *positions]):
+                            wanted = [texts[positions[one]].as_py() for one in lacking - {_BLANK}]
+                            self._fill(store, sorted(map(Reference.parse, wanted)))
                 rows = np.empty((len(digests), len(_stored(store, _BLANK)) // 4), np.float32)
                 for row, digest in zip(rows, digests, strict=True):
                     row[:] = np.frombuffer(_stored(store, digest or _BLANK), "<f4")
@@ -81,25 +84,27 @@ class Embedder:
             return encoder_named(self._name, self._root, self._cache)
 
     def _fill(self, store: sqlite3.Connection, references: list[Reference]) -> None:
-        tasks = list(_parts(sorted(references), _TASK))
         with (
             self._encoder.running() as encode,
             Footage(self._root) as footage,
             ThreadPoolExecutor(threads.allowed()) as pool,
         ):
-            blank = 0 * abs(encode([np.zeros((*self._encoder.size[::-1], 3), np.uint8)]))
-            store.execute("INSERT OR IGNORE INTO rows VALUES (?, ?)", (_BLANK, blank.tobytes()))
-            for at in range(0, len(tasks), _TASKS_A_COMMIT):
-                if at % (8 * _TASKS_A_COMMIT) == 0:
+            black = np.zeros((*self._encoder.size[::-1], 3), np.uint8)
+            with store:
+                blank = bytes(4 * encode([black]).shape[1])
+                store.execute("INSERT OR IGNORE INTO rows VALUES (?, ?)", (_BLANK, blank))
+            for number, some in enumerate(_parts(references, _COMMIT)):
+                if number % _COMMITS_A_MESSAGE == 0:
                     self._progress(
-                        f"Encoding frames with {self.description}: {at * _TASK:,} of "
+                        f"Encoding frames with {self.description}: {number * _COMMIT:,} of "
                         f"{len(references):,} done"
                     )
-                some = tasks[at : at + _TASKS_A_COMMIT]
-                for rows in pool.map(lambda task: self._encoded(task, footage, encode), some):
+                done = pool.map(
+                    lambda task: self._encoded(task, footage, encode), _parts(some, _TASK)
+                )
+                rows = [row for task in done for row in task]
+                with store:
                     store.executemany("INSERT INTO rows VALUES (?, ?)", rows)
-                store.commit()
-        store.commit()
 
     def _encoded(
         self, task: Sequence[Reference], footage: Footage, encode: Encode
@@ -111,7 +116,12 @@ class Embedder:
 
 
 def _stored(store: sqlite3.Connection, digest: str) -> bytes:
-    return next(store.execute("SELECT row FROM rows WHERE digest = ?", (digest,)), [b""])[0]
+    return store.execute("SELECT row FROM rows WHERE digest = ?", (digest,)).fetchall()[0][0]
+
+
+def _lacking(store: sqlite3.Connection, digests: list[str]) -> set[str]:
+    query = "SELECT 1 FROM rows WHERE digest = ?"
+    return {digest for digest in digests if not store.execute(query, (digest,)).fetchall()}
 
 
 def _parts(references: list[Reference], size: int) -> Iterator[list[Reference]]:

@@ -60,8 +60,12 @@ class Small:
     """Mean colour, and the strength of edges in four directions, over an 8 × 8 grid."""
 
     size = (64, 48)
-    identity = f"{SMALL} {of_data([PREPROCESSING, __doc__, size])}"
     description = "the small encoder (fixed colour and edge features, not a pretrained network)"
+
+    def __init__(self) -> None:
+        # It has no weights to hash, so it is known by what it makes of a test card.
+        card = (np.arange(48 * 64 * 3) ** 2 % 251).astype(np.uint8).reshape(48, 64, 3)
+        self.identity = f"{SMALL} {of_data([PREPROCESSING, self._encode([card]).tolist()])}"
 
     @contextmanager
     def running(self) -> Iterator[Encode]:
@@ -89,7 +93,7 @@ class Pretrained:
             self._config: dict[str, Any] = json.loads((folder / CONFIG).read_bytes())
             shown = self._config.get("pretrained_cfg", self._config)
             _, height, width = map(int, shown["input_size"])
-            self._scale = [[float(one) for one in shown[key]] for key in ("mean", "std")]
+            self.mean, self.std = ([float(one) for one in shown[key]] for key in ("mean", "std"))
             architecture = self._config["architecture"]
             with self._weights.open("rb") as stream:
                 weights = hashlib.file_digest(stream, "sha256").hexdigest()
@@ -97,13 +101,20 @@ class Pretrained:
             raise self._unusable() from None
         self.size = (width, height)
         self.description = f"{architecture}, pretrained and frozen"
-        parts = [PREPROCESSING, self.size, self._scale, self._config.get("model_args"), weights]
+        parts = [
+            PREPROCESSING,
+            self.size,
+            self.mean,
+            self.std,
+            self._config.get("model_args"),
+            weights,
+        ]
         self.identity = f"{architecture} {of_data(parts)}"
 
     def running(self) -> AbstractContextManager[Encode]:
         from roadproof.routes.frames.inference import running
 
-        return running(self.module(), self.size, *self._scale)
+        return running(self.module(), self.size, self.mean, self.std)
 
     def module(self) -> Any:
         """The network as timm builds it."""

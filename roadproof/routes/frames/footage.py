@@ -23,6 +23,7 @@ from roadproof.study.columns import Source
 
 SUFFIXES = (*images.SUFFIXES, *videos.SUFFIXES)
 
+_MOST_MEMBER_BYTES = 64 * 2**20  # each seek in a zipped video reads it from the start
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
 
 
@@ -59,7 +60,10 @@ class Footage(ExitStack):
         """The file or member. Faults in reading it are raised as `Unreadable`."""
         try:
             if place.member:
-                stream = self._zip(place.file).open(place.member)
+                archive = self._zip(place.file)
+                if archive.getinfo(place.member).file_size > _MOST_MEMBER_BYTES:
+                    raise Unreadable(f"it is over {_MOST_MEMBER_BYTES >> 20} MiB: unpack its zip")
+                stream = archive.open(place.member)
             else:
                 stream = (self._root / place.file).open("rb")
             with stream:

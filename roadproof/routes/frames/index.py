@@ -51,7 +51,7 @@ def index_frames(frames: Frames, root: Path, routes: Spans, scratch: Path) -> pa
     with Footage(root) as footage, ThreadPoolExecutor(threads.allowed()) as pool:
         listed = list(_entries(frames, root, footage, scratch).items())
         tasks = (listed[at : at + _FILES_A_TASK] for at in range(0, len(listed), _FILES_A_TASK))
-        read = pool.map(lambda task: [_read(*one, frames, routes, footage) for one in task], tasks)
+        read = pool.map(lambda task: [_read(p, e, frames, routes, footage) for p, e in task], tasks)
         found = [row for task in read for rows in task for row in rows]
     if not any(row.route in routes for row in found):
         found = _placed_by_time(found, routes)
@@ -154,7 +154,7 @@ def _checked(found: list[Frame], routes: Spans, max_age: float) -> list[Frame]:
     for row in sorted(found, key=lambda row: (row.route or "", row.t or 0, row.file)):
         if row.problem or row.t is None:
             problem = row.problem
-        elif row.route not in routes:
+        elif row.route is None or row.route not in routes:
             problem = "its name, folder or row names no route that has a track"
         elif not routes[row.route][0] - max_age <= row.t <= routes[row.route][1]:
             problem = "its time lies outside its route's"
