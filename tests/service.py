@@ -1,5 +1,6 @@
 """A running `roadproof serve`, driven as the UI drives it."""
 
+import os
 import socket
 import time
 from contextlib import contextmanager, suppress
@@ -64,10 +65,15 @@ def _is_free(port):
     return False
 
 
+def free_ports(count, start):
+    """The first of a row, below the range that the system hands out, so none is taken meanwhile."""
+    rows = range(start + os.getpid() % 100 * count, start + 1000, count)
+    return next(port for port in rows if all(map(_is_free, range(port, port + count))))
+
+
 @contextmanager
 def serving(home):
-    # Below the range from which the system hands out ports, so that none is taken meanwhile.
-    port = next(port for port in range(23000, 24000, 2) if _is_free(port) and _is_free(port + 1))
+    port = free_ports(2, start=23000)
     process = home.start("serve", "--port", port)
     try:
         assert any("is at http" in line for line in process.stdout), "it did not start"

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import dagster as dg
+from celery import states
 from dagster._core.events import EngineEventData
 from dagster._core.execution.plan.objects import StepFailureData, UserFailureData
 from dagster._core.execution.retries import RetryMode
@@ -202,11 +203,12 @@ class _Run:
         claimant = self._broker.claimant(result.id)
         # Asked before the result is, since a worker may finish a step and then leave.
         died = claimant and not presence.is_alive(self.home, claimant)
-        if result.successful():
+        state = result.state
+        if state == states.SUCCESS:
             return [deserialize_value(event, dg.DagsterEvent) for event in result.result]
         if died:
             cause = "Its worker was killed, or ran out of memory."
-        elif result.ready():
+        elif state in states.READY_STATES:
             cause = f"Its worker could not run it: {result.result}"
         elif time.monotonic() - self._staffed > PATIENCE_SECONDS and self._take_back(result):
             cause = "No worker is running on this home. Start one with `roadproof worker`."

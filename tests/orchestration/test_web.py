@@ -35,3 +35,23 @@ def test_it_serves_nothing_outside_a_site(client, home, path):
 def test_it_answers_only_to_loopback_names(client):
     assert client.get("/studies/city/", headers={"Host": "localhost:3001"}).status_code == 200
     assert client.get("/studies/city/", headers={"Host": "example.test"}).status_code == 400
+
+
+@pytest.mark.parametrize(
+    ("host", "origin", "refusal"),
+    [
+        ("127.0.0.1:8081", "http://127.0.0.1:8081", None),  # a mapped port
+        ("reports.example.org", "https://reports.example.org", None),  # a proxy that keeps Host
+        ("127.0.0.1:3001", "https://reports.example.org", None),  # and one that does not
+        ("127.0.0.1:3001", "http://reports.example.org", "other sites"),
+        ("127.0.0.1:8081", "http://127.0.0.1:8082", "other sites"),
+        ("reports.example.org", "https://other.example.org", "other sites"),
+        ("other.example.org", "https://other.example.org", "Invalid host"),
+    ],
+)
+def test_the_guard_knows_its_own_page_behind_a_proxy(home, monkeypatch, host, origin, refusal):
+    monkeypatch.setenv("ROADPROOF_SITES_URL", "https://reports.example.org")
+    headers = {"Host": host, "Origin": origin}
+    answer = TestClient(application(home)).post("/review/none/decisions", json={}, headers=headers)
+    refusals = [words for words in ("other sites", "Invalid host") if words in answer.text]
+    assert refusals == ([refusal] if refusal else [])

@@ -1,0 +1,118 @@
+import json
+import threading
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import dagster as dg
+import pytest
+
+from assets.studies import plans
+from orchestration import nightly, service
+from orchestration.instance import open_instance
+from orchestration.settings import Settings
+from orchestration.watch import Watch
+
+NIGHTLY = {"dagster/schedule_name": "nightly", "study": "city"}
+
+
+@pytest.fixture
+def hook(home, monkeypatch):
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(server.status)
+            self.end_headers()
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.posts, server.status = [], 204
+        home.write_study(source={"files": ["secret-name.csv"]})
+        address = f"http://127.0.0.1:{server.server_port}/token"
+        (home.root / "settings.yaml").write_text(f"webhook: {address}\ntime_zone: UTC\n")
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def instance(home):
+    with open_instance(home) as instance:
+        yield instance
+
+
+def later(**span):
+    return datetime.now(UTC) + timedelta(**span)
+
+
+def add_run(instance, status, tags=NIGHTLY):
+    run_id = f"00000000-0000-4000-8000-{instance.get_runs_count():012}"
+    tags = {name: value.format(id=run_id) for name, value in tags.items()}
+    instance.add_run(dg.DagsterRun("build", run_id, status=dg.DagsterRunStatus(status), tags=tags))
+
+
+def shown(home):
+    return home.status()["failures"].get("nightly", "")
+
+
+def test_a_failure_is_told_once_without_its_error_and_shown_until_a_good_night(
+    home, hook, instance
+):
+    job = service.definitions(home, plans(home), Settings()).resolve_job_def("build")
+    raw = [dg.AssetKey(["city", "raw"])]
+    run = job.execute_in_process(
+        instance=instance, tags=NIGHTLY, asset_selection=raw, raise_on_error=False
+    )
+    add_run(instance, "SUCCESS", {"study": "city"})  # a person's, which may be of a few steps
+    for _restart in range(2):
+        Watch(home, instance).look(later())
+    [post] = hook.posts
+    assert (post["study"], post["run_id"], post["steps"]) == ("city", run.run_id, ["raw"])
+    assert "secret-name" not in str(post)
+    assert "The nightly run of city on" in home.run("status").output
+    add_run(instance, "SUCCESS")
+    Watch(home, instance).look(later())
+    assert (shown(home), len(hook.posts)) == ("", 1)
+
+
+def test_a_killed_run_is_closed_and_a_webhook_that_fails_is_called_again(home, hook, instance):
+    add_run(instance, "STARTED", NIGHTLY | {".dagster/roadproof_process": "{id} process.gone"})
+    watch, hook.status = Watch(home, instance), 503
+    watch.look(later())
+    watch.look(later(minutes=1))
+    assert "was killed" in shown(home)
+    assert "HTTP 503" in shown(home)
+    assert "token" not in shown(home)
+    hook.status = 200
+    watch.look(later(minutes=11))
+    watch.look(later(minutes=22))
+    assert len(hook.posts) == 2
+    assert "webhook" not in shown(home)
+
+
+def test_a_night_on_which_nothing_loaded_is_told_by_the_last_valid_settings(home, hook, instance):
+    watch = Watch(home, instance)
+    for minute in range(4):
+        watch.look(later(minutes=minute))
+    assert hook.posts == [], "the service was not running last night"
+    (home.root / "settings.yaml").write_text("nightly_at: never\n")
+    watch.look(later(days=2))
+    assert hook.posts == [], "after a sleep, Dagster has yet to catch up"
+    for minute in range(1, 4):
+        watch.look(later(days=2, minutes=minute))
+    assert hook.posts[0]["run_id"] is None
+    assert "never started" in shown(home)
+
+
+@pytest.mark.parametrize(
+    ("at", "now", "due"),
+    [
+        ("02:00", "2026-06-02T06:10", "2026-06-01T06:00"),
+        ("02:00", "2026-06-02T06:20", "2026-06-02T06:00"),
+        ("02:30", "2026-03-08T07:00", "2026-03-07T07:30"),  # the clocks skip that time
+        ("01:30", "2026-11-01T06:00", "2026-10-31T05:30"),  # and repeat this one
+    ],
+)
+def test_a_run_is_not_missed_before_it_could_have_started(at, now, due):
+    settings = Settings(nightly_at=at, time_zone="America/Montreal")
+    found = nightly.last_due(settings, datetime.fromisoformat(f"{now}Z"))
+    assert found.timestamp() == datetime.fromisoformat(f"{due}Z").timestamp()
