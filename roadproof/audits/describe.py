@@ -162,7 +162,11 @@ def _highest(
 ) -> tuple[list[str], dict[str, charts.Series]]:
     """Each column's value whose rate is most surely high, and then the rate of all records."""
     columns = [[rate for rate in rates if rate.label == focus] for rates in by_value]
-    common = [[one for one in rates if one.records >= _LEAST_PLOTTED_RECORDS] for rates in columns]
+    # A value that lies in one cluster has an interval of 0 to 1, and says nothing.
+    common = [
+        [one for one in rates if one.records >= _LEAST_PLOTTED_RECORDS and one.high - one.low < 1]
+        for rates in columns
+    ]
     highest = [max(rates, key=lambda rate: rate.low) for rates in common if len(rates) > 1]
     shown = sorted(highest, key=lambda rate: -rate.low)[:_PLOTTED_COLUMNS]
     if not shown:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -46,8 +47,9 @@ def label_shares(
     )
     totals, counts = np.bincount(cluster, weights).astype(float), np.bincount(y, minlength=size)
     sizes = effective_size(weights), len(totals), effective_size(totals)
-    rows = zip(classes, counts.tolist(), figures.T.tolist(), strict=True)
-    return [LabelShare(label, count, *[*own, *sizes]) for label, count, own in rows]
+    columns: list[list[Any]] = [[*own, *sizes] for own in figures.T.tolist()]
+    rows = zip(classes, counts.tolist(), columns, strict=True)
+    return [LabelShare(label, count, *own) for label, count, own in rows]
 
 
 def cluster_shares(
