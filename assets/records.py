@@ -1,5 +1,7 @@
 """From files to the unsealed records, and to each experiment's examples."""
 
+import json
+from dataclasses import asdict
 from functools import partial
 
 from assets.raw import raw_step
@@ -7,22 +9,33 @@ from assets.split import placed_rows, split_step
 from roadproof.errors import RoadproofError
 from roadproof.examples import Examples
 from roadproof.findings import Finding
-from roadproof.records import labels, quality
+from roadproof.records import coordinates, labels, quality
 from roadproof.records.derivation import Derivation, explaining
 from roadproof.records.population import Population, to_examples
-from roadproof.sql import literal
+from roadproof.sql import identifier, literal
 from roadproof.study.expressions import enclosed, references
+from roadproof.study.place import Place
 from roadproof.study.schema import Study, Target, ancestry
 from roadproof.tables import table_of
 from warehouse.steps import Step
+from warehouse.store import Store
 from warehouse.work import Work
+
+_REGION = "region.json"
 
 
 def record_steps(study: Study, raw: Step | None = None) -> list[Step]:
     """From the files, or from another step that gives their tables, to `records`, which is last."""
-    raw = raw or raw_step(study.source, study.columns)
-    split = split_step(study, raw)
-    return [raw, split, records_step(study, raw, split)]
+    raw = raw or raw_step(study.source, study.own_columns())
+    if not (study.source.deliveries or study.related):
+        split = split_step(study, raw)
+        return [raw, split, records_step(study, raw, split)]
+    from assets.assembly import assembly_steps, unsealed_steps  # it imports the readers of files
+
+    *read, assembled = assembly_steps(study, raw)
+    split = split_step(study, assembled)
+    shown = unsealed_steps(study, assembled, split)
+    return [*read, assembled, split, *shown, records_step(study, assembled, split)]
 
 
 def records_step(study: Study, raw: Step, split: Step) -> Step:
@@ -46,7 +59,8 @@ def records_step(study: Study, raw: Step, split: Step) -> Step:
         claims={
             "unreadable_values": "every_value_fits_its_type",
             "unlabelled_records": "every_record_has_a_class",
-        },
+        }
+        | ({"wrong_coordinates": "every_point_is_in_its_region"} if study.place else {}),
         lineage=lineage | {"part": {"split": ["part"]}},
     )
 
@@ -74,6 +88,17 @@ def load_examples(work: Work) -> Examples:
     return to_examples(work.read("FROM examples.kept.examples"), classes)
 
 
+def stored_region(store: Store, study: Study) -> coordinates.Region | None:
+    """What the last build judged coordinates by, if the study declares a place without bounds."""
+    if not study.place or study.place.bounds:
+        return None
+    records = record_steps(study)[-1]
+    if store.outdated(records):
+        raise RoadproofError(f"records is out of date. Run `roadproof build {store.study}`.")
+    stored = json.loads(store.files(records)[_REGION])
+    return stored and coordinates.Region(**stored)
+
+
 def _records(work: Work, derivation: Derivation, target: Target, labelled: bool) -> None:
     con = work.con
     unsealed = "WHERE part NOT IN ('holdout', 'withheld')"
@@ -85,8 +110,24 @@ def _records(work: Work, derivation: Derivation, target: Target, labelled: bool)
             ORDER BY source_file, source_line"""
         )
         findings: list[Finding] = quality.unreadable_values(con, rows)
+        if derivation.place:
+            findings += _place_faults(work, derivation.place)
     work.write("classes", table_of(labels.Class, classes))
     work.report(findings + (labels.unlabelled(con, "records", target) if labelled else []))
+
+
+def _place_faults(work: Work, place: Place) -> list[Finding]:
+    x, y = map(identifier, place.axes)
+    work.con.execute(
+        f"""CREATE TABLE place_faults AS SELECT record_id, fault, y AS {y}, x AS {x}, source_file, source_line
+        FROM misplaced JOIN (SELECT record_id, source_file, source_line FROM records)
+            USING (source_file, source_line)
+        ORDER BY source_file, source_line"""
+    )
+    if not place.bounds:
+        region = coordinates.region_of(work.con, place, "located")
+        work.keep_files({_REGION: json.dumps(region and asdict(region)).encode()})
+    return coordinates.wrong_coordinates(work.con, place, "place_faults")
 
 
 def _examples(work: Work, experiment: str, population: Population) -> None:

@@ -35,9 +35,10 @@ def audit_duplicates(audited: Audited) -> Audit:
                 "warning" if ids > copied else "note",
                 subject,
                 f"Ids that appear more than once: {ids:,}, of which {copied:,} are exact copies. "
-                f"They add {extra:,} rows, {percent(extra, rows)} of all. {example}.",
-                "Reissued files do this, and need nothing. If the rows are different crashes, "
-                "add the columns that tell them apart to the id.",
+                f"They add {extra:,} rows, {percent(extra, rows)} of all. {example}. Exact copies "
+                "count once, and rows that differ all count, in audits and in training.",
+                "If later files revise earlier ones, declare `source.deliveries`. If the rows are "
+                "different crashes, add the columns that tell them apart to the id.",
             )
         )
         if conflicts:
@@ -48,8 +49,8 @@ def audit_duplicates(audited: Audited) -> Audit:
                     subject,
                     f"Ids whose rows disagree on the label: {conflicts:,}. {example}, as "
                     f"{' and '.join(map(repr, first['labels']))}.",
-                    "Check that the later file holds the corrected label, and that recent "
-                    "records are not still waiting for such corrections.",
+                    "Models learn from each of those labels. If a later file holds the correction, "
+                    "declare `source.deliveries`, so that only the newest counts.",
                 )
             )
     bars = [

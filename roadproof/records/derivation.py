@@ -1,4 +1,4 @@
-"""Derived columns and record ids, as a view over the rows that were read."""
+"""Derived columns, record ids and cleaned coordinates, as a view over the rows that were read."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -8,10 +8,13 @@ from typing import Self
 import duckdb
 
 from roadproof.errors import RoadproofError
+from roadproof.records.coordinates import Region, fault_sql, region_of
+from roadproof.records.matching import exact_sql
 from roadproof.sql import Connection, identifier, literal
 from roadproof.study.columns import SQL_TYPES, Column
 from roadproof.study.expressions import enclosed
-from roadproof.study.schema import RESERVED, Study, ancestry
+from roadproof.study.place import Place
+from roadproof.study.schema import RESERVED, Study
 
 
 @dataclass(frozen=True)
@@ -22,19 +25,26 @@ class Derivation:
     """The SQL of each derived column, cast to its type, in order."""
     id: list[str]
     outcomes: list[str]
-    """Without an id, the columns left out of a row's identity, so revising them moves no record."""
+    """The columns left out of a row's identity, so revising them moves no record: without an id
+    the outcomes, and with one the aggregates of related tables."""
     dated: bool
+    place: Place | None = None
+    region: Region | None = None
+    """What stands in for the place's bounds. Default: the region of the rows at hand."""
+    section: str = ""
+    """Where the columns are declared, if not at the top of the study file."""
 
     @classmethod
     def of(cls, study: Study, needed: Iterable[str] | None = None) -> Self:
         """The derivation of all the study's columns, or only of the id and those `needed`."""
-        names = study.columns if needed is None else ancestry([*needed, *study.id], study.columns)
+        names = study.columns if needed is None else study.needs([*needed, *study.id])
         later = [name for name, column in study.columns.items() if column.known == "later"]
         return cls(
-            {name: _cast(study.columns[name]) for name in names if study.columns[name].sql},
+            expressions_of({name: study.columns[name] for name in names}),
             study.id,
-            [] if study.id else sorted({*study.target_columns(), *later}),
+            list(study.aggregates()) if study.id else sorted({*study.target_columns(), *later}),
             bool(study.date),
+            study.place if study.place and study.place.axes[0] in names else None,
         )
 
     @contextmanager
@@ -49,26 +59,51 @@ class Derivation:
         """
         read = con.table(rows).columns
         stages: list[tuple[str, str, str]] = []
+        # The id comes as early as it can, so that blanking a coordinate never changes it.
+        named, placed = (
+            self._last_of(names) for names in (self.id, self.place.axes if self.place else ())
+        )
         relation = rows
-        for name, sql in self.expressions.items():
-            if name.lower() in map(str.lower, read):
+        for name, sql in [(None, ""), *self.expressions.items()]:
+            if name and name.lower() in map(str.lower, read):
                 raise RoadproofError(
-                    f"columns.{name}: the files have a column of this name too. "
+                    f"{self.section}columns.{name}: the files have a column of this name too. "
                     "Give the derived column another name."
                 )
-            stages.append((f"columns.{name}.sql", sql, relation))
-            relation = f"(SELECT *, {sql} AS {identifier(name)} FROM {relation})"
+            if name:
+                stages.append((f"{self.section}columns.{name}.sql", sql, relation))
+                relation = f"(SELECT *, {sql} AS {identifier(name)} FROM {relation})"
+            if name == named:
+                relation = f"(SELECT {self._record_id(read)} AS record_id, * FROM {relation})"
+            if self.place and name == placed:
+                with explaining(con, stages):
+                    relation = self._cleaned(con, self.place, relation)
         stages += [(key, enclosed(sql), relation) for key, sql in (others or {}).items() if sql]
-        con.execute(
-            f"CREATE OR REPLACE TEMP VIEW derived AS "
-            f"SELECT {self._record_id(read)} AS record_id, * FROM {relation}"
-        )
+        con.execute(f"CREATE OR REPLACE TEMP VIEW derived AS FROM {relation}")
         with explaining(con, stages):
             yield "temp.derived"
 
+    def _last_of(self, names: Iterable[str]) -> str | None:
+        return next((name for name in reversed(self.expressions) if name in names), None)
+
+    def _cleaned(self, con: Connection, place: Place, rows: str) -> str:
+        """The rows with wrong points blanked. The temporary view `misplaced` has those as they
+        came, and `located` all rows, for `region_of`."""
+        con.execute(f"CREATE OR REPLACE TEMP VIEW located AS FROM {rows}")
+        x, y = map(identifier, place.axes)
+        region = None if place.bounds else self.region or region_of(con, place, "located")
+        fault = fault_sql(place, region)
+        con.execute(
+            f"""CREATE OR REPLACE TEMP VIEW misplaced AS FROM (
+                SELECT {fault} AS fault, {y} AS y, {x} AS x, source_file, source_line FROM {rows}
+            ) WHERE fault IS NOT NULL"""
+        )
+        kept = ", ".join(f"if({fault} IS NULL, {axis}, NULL) AS {axis}" for axis in (x, y))
+        return f"(SELECT * REPLACE ({kept}) FROM {rows})"
+
     def _record_id(self, read: list[str]) -> str:
         if self.id:
-            return " || '|' || ".join(f"{identifier(name)}::VARCHAR" for name in self.id)
+            return exact_sql(self.id)
         # Blank values drop out, so a column that a later file adds changes no earlier id.
         values = ", ".join(
             f"{literal(name.lower() + '=')} || lower({identifier(name)}::VARCHAR)"
@@ -95,8 +130,13 @@ def explaining(con: Connection, stages: Iterable[tuple[str, str, str]]) -> Itera
         raise
 
 
-def _cast(column: Column) -> str:
-    return f"CAST({enclosed(str(column.sql))} AS {SQL_TYPES[column.type]})"
+def expressions_of(columns: Mapping[str, Column]) -> dict[str, str]:
+    """The SQL of each derived one among these columns, cast to its type."""
+    return {
+        name: f"CAST({enclosed(column.sql)} AS {SQL_TYPES[column.type]})"
+        for name, column in columns.items()
+        if column.sql
+    }
 
 
 def _refuse_if_it_fails(con: Connection, key: str, sql: str, rows: str) -> None:

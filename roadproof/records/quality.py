@@ -25,8 +25,8 @@ def unreadable_values(con: Connection, rows: str) -> list[Finding]:
     ]
 
 
-def about_files(con: Connection) -> list[Finding]:
-    """Findings from the tables `rejects` and `extracts`."""
+def about_files(con: Connection, listed_in: str = "rejects") -> list[Finding]:
+    """Findings from the tables `rejects`, which is published as `listed_in`, and `extracts`."""
     rejected = con.execute(
         """SELECT source_file, count(*), min((source_line, reason)) FROM rejects
         GROUP BY ALL ORDER BY 1"""
@@ -41,7 +41,7 @@ def about_files(con: Connection) -> list[Finding]:
                 "warning",
                 file,
                 f"{number:,} rows of {file} could not be read. The first is line {line}: {reason}.",
-                "The table `rejects` lists each one. Correct them in the file.",
+                f"The table `{listed_in}` lists each one. Correct them in the file.",
             )
             for file, number, (line, reason) in rejected
         ),
@@ -80,8 +80,9 @@ def about_parts(con: Connection, split: Split) -> list[Finding]:
         message = f"{stale:,} rows were excluded when they first came, and would not be as revised."
         remedy = "A record keeps its part. To place them all again, make any edit to `population`."
         findings.append(Finding("stale_exclusion", "warning", "population", message, remedy))
+    superseded = "rows_superseded" if "rows_superseded" in con.table("extracts").columns else "0"
     [(read, rejected)] = con.execute(
-        "SELECT sum(rows_read), (SELECT count(*) FROM rejects) FROM extracts"
+        f"SELECT sum(rows_read - {superseded}), (SELECT count(*) FROM rejects) FROM extracts"
     ).fetchall()
     if read != (placed := sum(rows.values())) + rejected:
         message = (

@@ -6,9 +6,13 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
+from roadproof.study.ancestry import ancestry as ancestry
 from roadproof.study.columns import Column, ColumnType, Source
 from roadproof.study.expressions import references
+from roadproof.study.place import Place
 from roadproof.study.problems import Key, Problem
+from roadproof.study.related import Related, TableName
+from roadproof.study.revisions import Revisions
 from roadproof.study.section import Code, Codes, Section
 from roadproof.study.splits import ShareSplit, Split, group_of
 
@@ -92,12 +96,20 @@ class Study(Section):
     seed: int = 0
     """The one seed from which the split and every other random step derive."""
     source: Source
+    revisions: Revisions = Revisions()
+    """How the files succeed one another, where `source.deliveries` is set."""
     columns: dict[Code, Column] = {}
     """Columns that are not declared are kept as text."""
+    unit: Annotated[str, StringConstraints(pattern=r"^\w[\w -]{0,29}$")] | None = None
+    """What one record is, such as `crash`. Findings and the report use the word."""
     id: Codes = []
     """The column, or columns, that identify a record. Default: the row's own values."""
     date: Code | None = None
     """The column that says when the crash happened."""
+    place: Place | None = None
+    """The coordinates. Wrong ones are reported, and blanked before anything reads them."""
+    related: dict[TableName, Related] = {}
+    """Tables with several rows for a record, such as vehicles, and what to take from each."""
     feed: Code | None = None
     """The column that says which feed or agency reported the record."""
     cluster: Code | None = None
@@ -139,6 +151,11 @@ class Study(Section):
         yield ("date",), self.date, "datetime"
         yield ("reported",), self.reported, "datetime"
         yield ("weight",), self.weight, "number"
+        yield ("revisions", "version"), self.revisions.version, "datetime"
+        yield from ((("revisions", "scope"), name, "category") for name in self.revisions.scope)
+        yield from (
+            (("place",), name, "number") for name in (self.place.axes if self.place else ())
+        )
         yield ("feed",), self.feed, "category"
         yield ("split", "group"), group_of(self.split), "category"
         yield ("cluster",), None if self.cluster == "record_id" else self.cluster, "category"
@@ -150,6 +167,13 @@ class Study(Section):
         renamed with the suffix `_source`.
         """
         columns, renamed = dict(self.columns), {}
+        related = {
+            name: table.completed(self.id, columns, self.source)
+            for name, table in self.related.items()
+            if table.source or not table.optional
+        }
+        for table in related.values():
+            columns |= {n: table.column(n) for n in table.aggregates if n not in columns}
         for _, name, kind in self.references():
             if name is not None and name.lower() not in map(str.lower, columns):
                 columns[name] = Column(type=kind)
@@ -164,6 +188,7 @@ class Study(Section):
         return self.model_copy(
             update={
                 "columns": columns,
+                "related": related,
                 "id": [renamed.get(name, name) for name in self.id],
                 "target": self.target.model_copy(update={"column": outcome}),
             }
@@ -174,12 +199,21 @@ class Study(Section):
         direct = references(self.target.sql) if self.target.sql else [str(self.target.column)]
         return ancestry(direct, self.columns)
 
+    def aggregates(self) -> dict[str, str]:
+        """The columns that come from related tables, each with its table's name."""
+        return {column: name for name, one in self.related.items() for column in one.aggregates}
 
-def ancestry(names: Iterable[str], columns: Mapping[str, Column]) -> list[str]:
-    """These columns and all that they are derived from, under their declared names."""
-    wanted = {name.lower() for name in names}
-    # A column is derived only from columns read from the files or derived above it.
-    for name, column in reversed(list(columns.items())):
-        if name.lower() in wanted and column.sql:
-            wanted |= references(column.sql)
-    return [name for name in columns if name.lower() in wanted]
+    def own_columns(self) -> dict[str, Column]:
+        """The columns, without those."""
+        return {name: one for name, one in self.columns.items() if name not in self.aggregates()}
+
+    def sources(self) -> list[Source]:
+        """The study's own source, then those of its related tables."""
+        return [self.source, *(one.source for one in self.related.values() if one.source)]
+
+    def needs(self, names: Iterable[str]) -> list[str]:
+        """Every column that it takes to compute these. A coordinate is judged with the other."""
+        sources = ancestry(names, self.columns)
+        if self.place and set(sources) & set(self.place.axes):
+            return ancestry([*sources, *self.place.axes], self.columns)
+        return sources

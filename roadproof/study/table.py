@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints
 
-from roadproof.models.settings import Modelling, Rate
+from roadproof.models.settings import Cells, Modelling, Rate
 from roadproof.study.problems import Key, Problem, undeclared
 from roadproof.study.schema import Experiment, Name, Study, ancestry
 from roadproof.study.section import Code
@@ -39,6 +39,23 @@ class TableStudy(Study):
     accepted_leaks: dict[Code, Annotated[str, StringConstraints(min_length=10)]] = {}
     """Features that the leak audit blocks, each with the reason for using it all the same."""
     experiments: dict[Name, TableExperiment] = Field(min_length=1)
+
+    def completed(self) -> Self:
+        """A feature block goes if it bears the name of an optional table that has no files."""
+        absent = {name for name, one in self.related.items() if one.optional and not one.source}
+        experiments = {
+            name: one.model_copy(
+                update={
+                    "features": {
+                        k: v
+                        for k, v in one.features.items()
+                        if not (k in absent and set(v) <= set(self.related[k].aggregates))
+                    }
+                }
+            )
+            for name, one in self.experiments.items()
+        }
+        return Study.completed(self.model_copy(update={"experiments": experiments}))
 
     def inputs(self, experiment: str) -> tuple[list[str], int | None]:
         return self.experiments[experiment].fields(), self.experiments[experiment].max_blanks
@@ -78,10 +95,26 @@ class TableStudy(Study):
             return f"the target is derived from {through}"
         if later := [source for source in sources if self.columns[source].known == "later"]:
             return f"{later[0]} is declared `known: later`, so it is not known at report time"
+        if cause := self._shares_rows_with_the_target(sources):
+            return cause
+        if self.weight in sources:
+            return f"{self.weight} is the sampling weight, which is often set by the outcome"
         if self.id == [name]:
             return "it is the record's id"
         if self.columns[name].type == "text":
             return "it is free text. If it holds codes, declare it as a `category`"
+        return None
+
+    def _shares_rows_with_the_target(self, sources: list[str]) -> str | None:
+        for name, table in self.related.items():
+            ours, outcomes = (
+                [table.reads(column) for column in columns if column in table.aggregates]
+                for columns in (sources, self.target_columns())
+            )
+            if ours and [] in outcomes:
+                return f"the target is derived from which rows {name} has, as this column is"
+            if shared := sorted(set().union(*ours) & set().union(*outcomes)):
+                return f"the target is derived from {shared[0]} of {name}, as this column is"
         return None
 
     def _features(self, key: Key, experiment: TableExperiment) -> Iterator[Problem]:
@@ -103,3 +136,12 @@ class TableStudy(Study):
             experiment.models.check(types, list(self.target.classes) or None)
         except ValueError as error:
             yield Problem((*key, "models"), str(error))
+        for cells in experiment.models.derived:
+            if self.place and isinstance(cells, Cells):
+                axes = cells.longitude, cells.latitude
+                if set(axes) & set(self.place.axes) and axes != (
+                    self.place.longitude,
+                    self.place.latitude,
+                ):
+                    told = "map cells need the `latitude` and `longitude` of `place`, in degrees"
+                    yield Problem((*key, "models", "derived"), told)

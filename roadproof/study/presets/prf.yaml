@@ -40,6 +40,10 @@ columns:
 
 id: id
 date: data_inversa
+place:
+  latitude: latitude
+  longitude: longitude
+  bounds: {south: -34, north: 5.5, west: -74.5, east: -32}
 
 target:
   column: classificacao_acidente

@@ -59,9 +59,48 @@ columns:
     {<<: *coded, known: later, description: Attendance follows from how bad the collision was}
   trunk_road_flag: {<<: *coded, codes: {1: trunk road, 2: other road}}
 
+unit: collision
 id: accident_index
 date: date
 feed: police_force
+place:
+  latitude: latitude
+  longitude: longitude
+  bounds: {south: 49.5, north: 61, west: -9, east: 2}
+
+# Each is left out until it is given a `source`.
+related:
+  vehicles:
+    optional: true
+    id: vehicle_reference
+    columns:
+      vehicle_reference: integer
+      vehicle_type: {type: category, missing: [-1, 99]}
+      age_of_driver: {type: integer, missing: [-1], optional: true}
+    aggregates:
+      any_pedal_cycle: {any: vehicle_type = '1', description: A pedal cycle was involved}
+      any_motorcycle:
+        any: vehicle_type IN ('2', '3', '4', '5', '23', '97', '103', '104', '105', '106')
+        description: A motorcycle was involved
+      any_heavy_goods_vehicle:
+        any: vehicle_type IN ('20', '21', '113')
+        description: A goods vehicle over 3.5 tonnes was involved
+      oldest_driver: {max: age_of_driver, description: Age of the oldest driver}
+  casualties:
+    optional: true
+    # Who is a casualty at all is an outcome.
+    known: later
+    id: [vehicle_reference, casualty_reference]
+    columns:
+      vehicle_reference: integer
+      casualty_reference: integer
+      casualty_class: {<<: *coded, codes: {1: driver or rider, 2: passenger, 3: pedestrian}}
+      casualty_severity: {type: category, codes: {1: fatal, 2: serious, 3: slight}}
+    aggregates:
+      any_pedestrian_casualty: {any: casualty_class = '3', description: A pedestrian was hurt}
+      killed_or_seriously_injured:
+        count: casualty_severity IN ('1', '2')
+        description: People killed or seriously injured
 
 # Deaths are too few in a small extract to model alone, so they join the serious injuries.
 target:
@@ -88,3 +127,4 @@ experiments:
         [weather_conditions, road_surface_conditions, special_conditions_at_site,
          carriageway_hazards]
       crash: [number_of_vehicles]
+      vehicles: [any_pedal_cycle, any_motorcycle, any_heavy_goods_vehicle, oldest_driver]

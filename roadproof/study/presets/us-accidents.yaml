@@ -54,6 +54,11 @@ columns:
 id: ID
 date: Start_Time
 feed: Source
+place:
+  latitude: Start_Lat
+  longitude: Start_Lng
+  # From the Aleutians, across the 180th meridian, to the Virgin Islands.
+  bounds: {south: 17, north: 72, west: 172, east: -64}
 
 target:
   column: Severity

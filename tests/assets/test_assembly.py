@@ -1,0 +1,169 @@
+"""Related tables and deliveries, on simulated files."""
+
+import re
+import shutil
+
+import pytest
+
+from assets.studies import plan
+from roadproof.errors import RoadproofError
+from tests.homes import CHECKOUT, CITY, crashes
+
+VEHICLES = {
+    "source": {"files": ["vehicles"]},
+    "id": "number",
+    "columns": {"number": "integer", "kind": "category", "tonnes": "number"},
+    "aggregates": {
+        "vehicles": {"count": "true"},
+        "any_truck": {"any": "kind = 'truck'"},
+        "heaviest_car": {"max": "tonnes", "filter": "kind = 'car'"},
+        "first_kind": {"first": "kind"},
+    },
+}
+JOINED = "SELECT record_id, vehicles, any_truck, heaviest_car, first_kind FROM records"
+COUNTS = "SELECT files, added, changed, withdrawn, records FROM deliveries"
+
+
+def vehicles_of(rows):
+    return [
+        {"id": row["id"], "number": number, "kind": kind, "tonnes": tonnes, "note": row["remark"]}
+        for row in rows
+        for number, kind, tonnes in [(10, "car", 1.5), (2, "truck", 20)]
+    ]
+
+
+def delivered(home, kind, **keys):
+    home.write_study(source={"files": ["data"], "deliveries": kind}, **keys)
+
+
+def findings(home, step):
+    return home.step(step)("SELECT code, message FROM findings ORDER BY ALL")
+
+
+def unsealed(home, rows):
+    home.step("split")
+    sealed = home.sealed()
+    return [row for row in rows if row["id"] not in sealed]
+
+
+def test_a_plain_study_has_no_further_step(home):
+    home.write_study()
+    assert [step.name for step in plan(home, "city").steps[:3]] == ["raw", "split", "records"]
+
+
+def test_related_rows_are_aggregated_and_share_their_records_seal(home):
+    old, rows = crashes(2019, 40), crashes(2020, 120)
+    home.write_rows("crashes.csv", old + rows)
+    children = vehicles_of(rows[1:])
+    for child in children[:2]:
+        child["id"] = f" {child['id']} "
+    orphan = {**children[0], "id": "2021-0001", "note": "orphan's secret"}
+    clash = children[-1] | {"tonnes": 30}
+    home.write_rows("a.csv", [*children, orphan, clash], folder="vehicles")
+    home.write_rows("copy.csv", children[:10], folder="vehicles")
+    home.write_study(unit="crash", related={"vehicles": VEHICLES}, seed=2)
+
+    shown = {row["id"] for row in unsealed(home, old + rows)}
+    assert {rows[0]["id"], rows[1]["id"], rows[-1]["id"]} <= shown
+    expected = dict.fromkeys((row["id"] for row in old), (None, None, None, None))
+    expected |= dict.fromkeys((row["id"] for row in rows), (2, True, 1.5, "truck"))
+    expected |= {rows[0]["id"]: (0, False, None, None), rows[-1]["id"]: (3, True, 1.5, "truck")}
+    assert sorted(home.step()(JOINED)) == [(key, *expected[key]) for key in sorted(shown)]
+    assert [code for code, _ in findings(home, "related")] == [
+        "join_multiplies_rows",
+        "orphan_rows",
+        "records_not_covered",
+        "records_without_rows",
+    ]
+    published = home.step("related")("SELECT DISTINCT record_id FROM related_vehicles")
+    assert {key for (key,) in published} == shown & {row["id"] for row in rows[1:]}
+    shutil.rmtree(home.root / "vehicles")
+    secrets = [row["remark"] for row in rows if row["id"] not in shown]
+    assert secrets
+    assert home.exposed([*secrets, orphan["note"]]) == []
+
+
+def test_monthly_increments_equal_one_build_from_the_same_state(home):
+    rows = [row | {"status": ""} for row in crashes(2020, 90)]
+    delivered(
+        home,
+        "increments",
+        columns=CITY["columns"] | {"status": "category"},
+        revisions={"withdrawn": "status = 'gone'"},
+        related={"vehicles": VEHICLES},
+    )
+    home.write_rows("2020-09.csv", rows[:60])
+    home.write_rows("v9.csv", vehicles_of(rows[:60]), folder="vehicles")
+    shown = unsealed(home, rows[:60])
+    parts, hidden = home.parts(), next(row for row in rows if row not in shown)
+    withdrawal = dict.fromkeys(rows[0], "") | {"id": shown[1]["id"], "status": "gone"}
+    revised = [shown[0] | {"speed": 1}, hidden | {"speed": 1}, shown[2], withdrawal]
+    home.write_rows("2020-10.csv", rows[60:] + revised)
+    van = vehicles_of(shown[:1])[1] | {"kind": "van"}
+    home.write_rows("v10.csv", [*vehicles_of(rows[60:]), van], folder="vehicles")
+
+    def tables():
+        return [
+            home.step()("FROM records"),
+            home.step("split")("FROM findings"),
+            home.step("deliveries")(COUNTS),
+            home.step("deliveries")("FROM revisions WHERE change <> 'added'"),
+            home.step("related")("FROM related_vehicles"),
+            findings(home, "related"),
+        ]
+
+    built = tables()
+    assert built[1:4] == [
+        [],
+        [
+            (["2020-09.csv"], 60, 0, 0, 60),
+            (["2020-10.csv"], 30, 2, 1, 89),
+            (["v9.csv"], 120, 0, 0, 120),
+            (["v10.csv"], 60, 1, 0, 180),
+        ],
+        [(2, shown[0]["id"], "changed"), (2, shown[1]["id"], "withdrawn")],
+    ]
+    assert built[5] == []
+    assert home.step()("SELECT record_id, first_kind FROM records WHERE speed = 1") == [
+        (shown[0]["id"], "van")
+    ]
+    assert parts.items() <= home.parts().items()
+    entries = len(home.events())
+    for folder in ("derived", "vault"):
+        shutil.rmtree(home.root / folder)
+    assert tables() == built
+    assert len(home.events()) == entries
+
+
+def test_a_file_overwritten_in_place_is_compared_with_the_ledger(home):
+    rows = crashes(2020, 100)
+    delivered(home, "snapshots")
+    home.write_rows("all.csv", rows[:90])
+    home.step("assembled")
+    home.write_rows("all.csv", [rows[2] | {"light": "fog"}, *rows[3:]])
+    told = [(["all.csv"], 90, 0, 0, 90), (["all.csv"], 10, 1, 2, 98)]
+    assert home.step("deliveries")(COUNTS) == told
+    assert findings(home, "deliveries") == []
+
+    for bad, cause in [
+        ([row | {"id": f"x{row['id']}"} for row in rows], "has new ids in place of"),
+        (rows[:30], "has been overwritten"),
+    ]:
+        home.write_rows("all.csv", bad)
+        with pytest.raises(RoadproofError, match=cause):
+            home.step("assembled")
+    delivered(home, "snapshots", revisions={"accept": "all.csv"})
+    assert home.step("deliveries")(COUNTS)[:2] == told
+    assert [code for code, _ in findings(home, "deliveries")] == ["delivery_lost"]
+
+
+def test_the_manuals_ciss_study_keeps_every_crash(home, real_data):
+    (home.root / "data").mkdir(parents=True)
+    (home.root / "data/ciss").symlink_to(real_data / "ciss")
+    page = (CHECKOUT / "docs/related.md").read_text(encoding="utf-8")
+    home.studies.mkdir()
+    home.studies.joinpath("city.yaml").write_text(re.findall(r"```yaml\n(.*?)```", page, re.S)[0])
+    assert home.step("split")("SELECT sum(rows) FROM split_summary") == [(14_530,)]
+    assert findings(home, "related") == []
+    wrong = "SELECT count(*), count(*) FILTER (event_count <> EVENTS::INTEGER) FROM records"
+    assert home.step()(wrong) == [(11_199, 0)]
