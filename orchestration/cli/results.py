@@ -34,6 +34,7 @@ def sql(home: Home, name: str, query: str, as_csv: bool) -> None:
 @click.option(
     "--group", metavar="COLUMN", help="What intervals resample. Default: group, else rows."
 )
+@click.option("--weight", metavar="COLUMN", help="Sampling weights. Default: weight, else none.")
 @click.option("--focus", metavar="CLASS", help="The class that matters most. Default: the rarest.")
 @click.option("--seed", default=0, show_default=True, help="The seed of the resamples.")
 @click.option("--resamples", type=click.IntRange(2), default=1000, show_default=True)
