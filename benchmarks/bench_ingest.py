@@ -99,7 +99,7 @@ def _duckdb(home: Path) -> None:
         con.execute(f"COPY (FROM {literal(_csv(home))}) TO {literal(home / 'out.parquet')}")
 
 
-def _scan(home: Path, query: str) -> object:
+def _scan(home: Path, query: str) -> list[tuple[object, ...]]:
     """In a new connection, as a step would."""
     with connect() as con:
         _store(home).attach(con, _step(), "raw")

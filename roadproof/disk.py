@@ -1,10 +1,12 @@
 """Knowing that a file is unchanged without reading it again, and saying that a disk is full."""
 
 import errno
+import math
 import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 from roadproof import digests
@@ -22,7 +24,7 @@ def stamp(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
-def digest(path: Path, memo: Path, trusted_seconds: float = float("inf")) -> str | None:
+def digest(path: Path, memo: Path, trusted_seconds: float = math.inf) -> str | None:
     """`digests.of_file`, from `memo` while the file's stamp holds and the memo is young enough.
 
     None if the file changes while it is read.
@@ -37,7 +39,8 @@ def digest(path: Path, memo: Path, trusted_seconds: float = float("inf")) -> str
                 return found
     tick = _TICK_NS if status.st_ctime_ns % 10**7 else _COARSE_TICK_NS
     settled = abs(time.time_ns() - status.st_ctime_ns) > tick
-    found = digests.of_file(path)
+    recalled = settled and not large and trusted_seconds == math.inf
+    found = _of_small(path, before) if recalled else digests.of_file(path)
     if stamp(path.stat()) != before:
         return None
     if large and settled:
@@ -47,7 +50,13 @@ def digest(path: Path, memo: Path, trusted_seconds: float = float("inf")) -> str
     return found
 
 
-def holds(path: Path, *expected: str, trusted_seconds: float = float("inf")) -> bool:
+@lru_cache(maxsize=4096)
+def _of_small(path: Path, stamp: str) -> str:
+    """Every step asks about each of its ancestors, so one process asks many times."""
+    return digests.of_file(path)
+
+
+def holds(path: Path, *expected: str, trusted_seconds: float = math.inf) -> bool:
     """Whether a file that Roadproof wrote is there, with one of these digests."""
     memo = path.with_name(f"{path.name}.memo")
     try:

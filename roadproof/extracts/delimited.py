@@ -172,7 +172,8 @@ def _head(name: str, start: bytes, delimiter: str, known: Collection[str]) -> _H
         header = (header + [""] * width)[:width]
     fitting = widths[len(header)]
     named = len({key(cell) for cell in header}.intersection(known))
-    merit = (named, len(header) > 1 and 2 * fitting >= len(body), fitting - at, len(header))
+    tabular = len(header) > 1 and 2 * fitting >= len(body)
+    merit = (named, tabular, delimiter != " ", fitting - at, len(header))
     offset = ends[at + 1]
     padded = _is_padded(rows[at:]) or all(cell.startswith(" ") for cell in rows[at][1:] or [""])
     return _Head(delimiter, header, at, offset, start.count(b"\n", 0, offset) + 1, padded, merit)

@@ -23,7 +23,7 @@ _NOTE = re.compile(
     r"[#*©`].*|\(?[\d,.]+ (rows?|records?|lignes?)\b.*|(sources?|notes?|fonte|quelle|total) ?:.*"
     r"|(generated|exported|printed|end of|page|copyright)\b.*"
 )
-_UNIT = re.compile(r"\(\D+\)|\[\D+\]|[$€£%]|°[cf]?|km(/h)?|m/s|mph|kg|deg(rees)?|usd|eur")
+_UNIT = re.compile(r"-+|\(\D+\)|\[\D+\]|[$€£%]|°[cf]?|km(/h)?|m/s|mph|kg|deg(rees)?|usd|eur")
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def _is_header(cells: pa.Array, name: str) -> pa.Array:
 
 
 def _are_units(cells: Sequence[str]) -> bool:
-    filled = [cell for cell in map(fold, cells) if cell not in ("", "-")]
+    filled = [cell for cell in map(fold, cells) if cell]
     return len(cells) > 2 and bool(filled) and all(map(_UNIT.fullmatch, filled))
 
 

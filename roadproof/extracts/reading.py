@@ -109,7 +109,7 @@ class Reading:
                         progress(f"Reading {member.name}: {rows:,} rows")
                     if len(batch):
                         blanks += [values.null_count for values in batch.columns[:-2]]
-                        writer = writer or _writer(out, batch.schema)
+                        writer = writer or _writer(out, batch)
                         writer.write_batch(batch)
             finally:
                 if writer:
@@ -148,14 +148,20 @@ def _ahead(items: Iterator[Item], threaded: bool) -> Generator[Item, None, None]
             yield item
 
 
-def _writer(out: pa.OSFile, schema: pa.Schema) -> pq.ParquetWriter:
-    # Hashing every value for a dictionary, or comparing it for statistics, doubles the time.
+def _writer(out: pa.OSFile, first: pa.RecordBatch) -> pq.ParquetWriter:
+    """Dictionaries and compression only where they save time, here and in later scans."""
+    columns = dict(zip(first.column_names, first.columns, strict=True))
+    texts = [name for name, values in columns.items() if values.type == pa.string()]
+    coded = [name for name, values in columns.items() if pa.types.is_dictionary(values.type)]
+    repeating = [name for name in texts if 2 * len(columns[name].unique()) < len(first)]
     return pq.ParquetWriter(
         out,
-        schema,
-        use_dictionary=[one.name for one in schema if pa.types.is_dictionary(one.type)],
+        first.schema,
+        use_dictionary=[*coded, *repeating],
+        compression=dict.fromkeys([*texts, *coded, "source_line"], "snappy"),
         write_statistics=False,
         write_batch_size=2**16,
+        max_rows_per_page=2**20,
         store_schema=False,
     )
 

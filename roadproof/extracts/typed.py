@@ -23,10 +23,11 @@ def open_parquet(name: str, path: Path) -> Grid:
     """Lines are row numbers from 1."""
     damaged = RoadproofError(f"{name} is a damaged or incomplete Parquet file. Copy it again.")
     try:
-        header = pq.read_schema(path).names
+        header, rows = pq.read_schema(path).names, pq.read_metadata(path).num_rows
     except (pa.ArrowException, OSError, UnicodeError):
         raise damaged from None
     limits.check_width(name, len(header))
+    limits.check_size(f"{name}, unpacked,", rows * len(header))  # at a byte a cell
 
     def blocks() -> Iterator[Block]:
         line = 1
@@ -35,12 +36,22 @@ def open_parquet(name: str, path: Path) -> Grid:
                 for batch in file.iter_batches(_BATCH_ROWS):
                     batch.validate(full=True)
                     columns = [_spell_array(cells) for cells in batch.columns]
+                    _check_cells(name, columns, line)
                     yield Block(np.arange(line, line + len(batch)), columns)
                     line += len(batch)
         except (pa.ArrowException, OSError, UnicodeError):
             raise damaged from None
 
     return Grid(name, header, blocks)
+
+
+def _check_cells(name: str, columns: list[pa.Array], first_line: int) -> None:
+    for cells in columns:
+        for row in np.flatnonzero(np.asarray(pc.binary_length(cells)) > limits.ROW_BYTES):
+            raise RoadproofError(
+                f"{name}: row {first_line + row:,} has a cell of over "
+                f"{limits.ROW_BYTES // 2**20} MiB, which is the limit. Shorten or remove it."
+            )
 
 
 def open_workbook(name: str, path: Path, source: Source, known: Collection[str]) -> Grid:

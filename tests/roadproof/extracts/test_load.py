@@ -1,9 +1,11 @@
+import pyarrow as pa
 import pytest
 
 from roadproof.errors import RoadproofError
 from roadproof.extracts import limits
 from roadproof.extracts.load import check_rejects
 from roadproof.study.columns import Source
+from warehouse.parquet import to_parquet
 
 COUNTS = "SELECT rows_read, rows_rejected, lines_skipped FROM extracts"
 
@@ -51,6 +53,7 @@ def test_no_column_is_lost_to_a_clash_of_names(read):
         ("id,x,y\n1,a,b\n2,Secret", {}, "middle of the row on line 3"),
         ('id,x\n1,a\n2,"Secret', {}, "middle of the row on line 3"),
         ("id,x\n1,Secret" + "a" * limits.ROW_BYTES + "\n", {}, "line 2 is over 2 MiB"),
+        (to_parquet(pa.table({"x": ["", "Secret" * limits.ROW_BYTES]})), {}, "row 2 has a cell"),
         (",".join(f"c{n}" for n in range(5_000)), {}, "5,000 columns"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str | bytes) else None,
@@ -96,6 +99,10 @@ def test_rows_that_are_no_records_are_counted(read):
     assert loaded.rows(COUNTS) == [(2, 0, 9)]
 
 
+def test_a_rule_under_the_header_is_no_record(read):
+    assert read("id,km,n\n--,-,\n1,2,3\n").rows() == [("1", "2", "3")]
+
+
 def test_a_last_record_that_resembles_a_footer_is_kept(read):
     assert read("damage,n\nTotal,1\nMinor,2\nTotal,3\n").column("n") == ["1", "2", "3"]
     assert read("id,town,n\n1,Ely,2\n2,,\n").column("id") == ["1", "2"]
@@ -107,6 +114,7 @@ def test_a_last_record_that_resembles_a_footer_is_kept(read):
         'id,town\n1,"Ely, Cambs",\n',
         'id,town,\n1,"Ely, Cambs"\n',
         'id, town\n1, "Ely, Cambs"\n',
+        "id | town\n1 | Ely, Cambs\n",
         "sep=|\nid|town\n1|Ely, Cambs\0\n",
         'id,town\r\r\n1,"Ely, Cambs"\r\r\n',
     ],
@@ -141,6 +149,7 @@ def test_spaces_divide_fields_only_where_that_gives_the_declared_columns(read, s
     columns = {"id": "text", "town": {"optional": True}}
     loaded = read("id   town\n" + '1    "Le  Mans"\n22   Ely\n' * 300, columns)
     assert loaded.rows() == [("1", "Le  Mans"), ("22", "Ely")] * 300
+    assert read("id | town\n1 | Ely\n", columns).names() == ["id", "town"]
     assert read("id\nA 1\nB 2\n", columns).column("id") == ["A 1", "B 2"]
 
 
