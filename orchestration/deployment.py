@@ -16,6 +16,9 @@ from warehouse.home import Home
 
 POSTGRES = "ROADPROOF_POSTGRES_URL"
 REDIS = "ROADPROOF_REDIS_URL"
+HOST = "127.0.0.1"
+PORT_OFFSETS = {"ui": 0, "reports": 1, "code": 2}
+"""Where each part listens when it runs alone, counted from the port that all are given."""
 
 _STORAGE = f"""
 storage:

@@ -1,16 +1,19 @@
 """The Dagster instance of a home, which the CLI and the service share."""
 
-import sqlite3
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 
 import dagster as dg
+import sqlalchemy
+from dagster._core.storage.event_log import SqliteEventLogStorage
 from filelock import FileLock
 
 from orchestration.deployment import dagster_home, uses_postgres
 from resources.warehouse import has_died
 from warehouse.home import Home
+
+_BUSY_SECONDS = 30
 
 
 def open_instance(home: Home) -> dg.DagsterInstance:
@@ -27,20 +30,31 @@ def open_instance(home: Home) -> dg.DagsterInstance:
 
 
 @contextmanager
-def new_run(home: Home, instance: dg.DagsterInstance) -> Iterator[str]:
+def new_run(instance: dg.DagsterInstance) -> Iterator[str]:
     """A run's id, with its SQLite event logs held open meanwhile.
 
-    Dagster connects anew for each event, and SQLite checkpoints whenever its last connection
-    closes. Holding one takes about a third off a build in which nothing has changed.
+    For each event Dagster makes an engine, compiles its statement and connects, and SQLite then
+    checkpoints as the connection closes. That is most of a build in which nothing has changed.
     """
-    run_id = str(uuid.uuid4())
-    instance.all_logs(run_id)  # creates the run's file
-    with ExitStack() as stack:
-        for name in ("index", run_id):
-            if (path := home.dagster / "history" / "runs" / f"{name}.db").exists():
-                held = stack.enter_context(closing(sqlite3.connect(path)))
-                held.execute("PRAGMA schema_version").fetchall()
+    run_id, storage = str(uuid.uuid4()), instance.event_log_storage
+    if not isinstance(storage, SqliteEventLogStorage):
         yield run_id
+        return
+    instance.all_logs(run_id)  # creates the run's file
+    engines = {
+        shard: sqlalchemy.create_engine(
+            storage.conn_string_for_shard(shard), connect_args={"timeout": _BUSY_SECONDS}
+        )
+        for shard in ("index", run_id)
+    }
+    anew = storage._connect
+    vars(storage)["_connect"] = lambda s: engines[s].begin() if s in engines else anew(s)
+    try:
+        yield run_id
+    finally:
+        del vars(storage)["_connect"]
+        for engine in engines.values():
+            engine.dispose()
 
 
 def fail_dead_runs(home: Home, instance: dg.DagsterInstance) -> None:

@@ -53,7 +53,7 @@ def _execute(
 
             Broker.connect()
             return dg.execute_job(portable_job(job, keys, home), instance, **options)
-        with new_run(home, instance) as run_id:
+        with new_run(instance) as run_id:
             definitions = run_definitions(home, plan, dg.define_asset_job(job, keys))
             return definitions.resolve_job_def(job).execute_in_process(
                 instance=instance, run_id=run_id, **options

@@ -64,9 +64,9 @@ class Stack:
     def variables(self, service):
         return {k: self._local(v) for k, v in self.services[service]["environment"].items()}
 
-    def start(self, service, name=None):
+    def start(self, service, name=None, **variables):
         command = self._command(self.services[service]["command"])
-        self._spawn(name or service, command, self._environment(service))
+        self._spawn(name or service, command, self._environment(service) | variables)
 
     def start_postgres(self):
         given, data = self.variables("postgres"), self.folder / "postgres"

@@ -6,7 +6,7 @@ import sys
 import httpx
 
 from orchestration.cluster.staff import role
-from orchestration.commands.serve import HOST, PORT_OFFSETS
+from orchestration.deployment import HOST, PORT_OFFSETS, uses_workers
 from roadproof.errors import RoadproofError
 from warehouse import presence
 from warehouse.home import Home
@@ -18,7 +18,6 @@ def health(home: Home, part: str, port: int) -> None:
     well: object
     if part == "worker":
         from orchestration.cluster.broker import Broker
-        from orchestration.deployment import uses_workers
 
         well = uses_workers() and Broker.connect() and presence.alive(home, role())
     elif part == "daemon":

@@ -15,15 +15,12 @@ import psutil
 import yaml
 from filelock import FileLock, Timeout
 
-from assets.site import ADDRESS_VARIABLE
 from orchestration.commands.terminal import console, plain
-from orchestration.deployment import dagster_home
+from orchestration.deployment import HOST, PORT_OFFSETS, dagster_home
 from roadproof.errors import RoadproofError
 from warehouse import atomic, code
 from warehouse.home import VARIABLE, Home
 
-HOST = "127.0.0.1"
-PORT_OFFSETS = {"ui": 0, "reports": 1, "code": 2}
 _LOCATION = "roadproof"
 _GRACE_SECONDS = 5
 _RELOAD = f'mutation {{ reloadRepositoryLocation(repositoryLocationName: "{_LOCATION}") {{ __typename }} }}'
@@ -31,6 +28,8 @@ _RELOAD = f'mutation {{ reloadRepositoryLocation(repositoryLocationName: "{_LOCA
 
 def serve(home: Home, port: int) -> None:
     """Run every part on loopback until Ctrl-C or SIGTERM."""
+    from assets.site import ADDRESS_VARIABLE
+
     out = console()
     with _alone(home):
         _free(port)

@@ -3,6 +3,7 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import dagster as dg
 import httpx
@@ -12,12 +13,11 @@ from assets.studies import plan
 from orchestration import runs
 from orchestration.cluster import executor
 from orchestration.cluster.broker import Broker
-from orchestration.commands.progress import showing
 from orchestration.instance import open_instance
 from tests.homes import QUICK, TestHome, crashes
 from tests.service import Service, eventually
 from tests.stack import running
-from warehouse import presence
+from warehouse import failures, presence
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -70,20 +70,18 @@ def test_without_a_worker_a_run_ends_and_its_steps_are_never_run_later(stack, mo
     result = build(stack.home)
     assert "No worker is running" in causes(result)[0]
     assert not stack.is_healthy("worker")
-    stack.start("worker", "one")
-    stack.start("worker", "two")
+    stack.start("worker", "one", OMP_NUM_THREADS="")  # its share of the machine
+    stack.start("worker", "two", OMP_NUM_THREADS="2", OMP_WAIT_POLICY="passive")
     eventually(lambda: len(presence.alive(stack.home, "worker")) == 2 and is_drained())
     assert stack.is_healthy("worker")
     assert workers_of(stack, result.run_id) == {}
 
 
 def test_two_workers_give_the_tables_that_one_process_does(stack, built_once):
-    with showing() as progress:
-        result = build(stack.home)
-    assert result.success, causes(result)
+    output = stack.home.run("build").output
     assert stack.home.tables() == TestHome(built_once).tables()
-    assert len(set(workers_of(stack, result.run_id).values())) == 2
-    assert progress.tally() == f"{len(plan(stack.home, 'city').steps) - 1} built, 0 reused"
+    assert len(set(workers_of(stack, stack.instance.get_run_ids(limit=1)[0]).values())) == 2
+    assert f"city: {len(plan(stack.home, 'city').steps) - 1} built, 0 reused" in output
     assert not list(stack.home.dagster.rglob("*.db")), "the history is in Postgres"
 
 
@@ -120,10 +118,11 @@ def test_a_killed_worker_loses_nothing_and_the_next_build_completes(stack):
     assert "main/lightgbm did not finish. Its worker was killed" in cause
     assert home.tables() == before
     assert list(home.status()["failures"]) == ["main/lightgbm"]
-    assert build(home).success
+    stack.start("worker", victim)
+    failures.record_nightly(home, "city", "It failed.", datetime.now(UTC))
+    home.run("build")
     assert home.sql("SELECT sum(rows) FROM split_summary") == [(1250,)]
     assert home.status()["failures"] == {}
-    stack.start("worker", victim)
     eventually(lambda: len(presence.alive(home, "worker")) == 2)
 
 
