@@ -107,7 +107,7 @@ def test_a_large_file_is_hashed_once_and_read_in_order(study, monkeypatch):
     hashed, of_file = [], digests.of_file
     monkeypatch.setattr(digests, "of_file", lambda path: hashed.append(path) or of_file(path))
     study.build()
-    assert study.rows("list(n) = range(400000), max(source_line - n)") == [(True, 2)]
+    assert study.rows("n, source_line") == [(n, n + 2) for n in range(400_000)]
     study.build()
     assert [path.suffix for path in hashed].count(".csv") == 1
     hashed.clear()
