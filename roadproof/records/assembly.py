@@ -79,7 +79,7 @@ def assemble(con: Connection, assembly: Assembly, histories: Mapping[str, Histor
     in the database `raw` and, for each related table, in `raw_<name>`.
 
     `extracted` has the standing rows with their aggregates, `related_<name>` the rows of those
-    records, and `covered_<name>` which records have any.
+    records, and `covered_<name>` which records have any. `announced` has the ids that a row withdrew.
     """
     assembled = Assembled()
 
@@ -97,6 +97,8 @@ def assemble(con: Connection, assembly: Assembly, histories: Mapping[str, Histor
         FROM {superseded(assembly.delivered.get(OWN), "raw")} AS old
         WHERE old.source_file = keyed.source_file AND old.source_line = keyed.source_line"""
     )
+    if OWN in assembly.delivered:
+        con.execute("CREATE TABLE announced AS SELECT record_id FROM living WHERE gone ORDER BY 1")
     if assembly.children:
         children.write_parents(con)
     for child in assembly.children:

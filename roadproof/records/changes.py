@@ -161,6 +161,11 @@ def _refuse_upheavals(
     elif redated := _redated(con, before, brought - delivery.added):
         cause = f"gives other dates to {redated:,} known ids, so they seem to name other records"
         remedy = "If ids start again each year, add the year to `id`."
+    elif not (table.dated or table.section) and 2 * (delivery.changed or 0) > max(before, ENOUGH):
+        cause = (
+            f"changes {delivery.changed:,} known records, and no `date` shows them to be the same"
+        )
+        remedy = "If ids start again each year, add the year to `id`."
     elif overwritten and 2 * vanished > overwritten:
         cause = (
             f"has been overwritten, and {vanished:,} of the {overwritten:,} records in it are gone"
@@ -191,11 +196,11 @@ def _replaced(con: Connection, before: int, brought: int) -> int:
 
 
 def _restated(con: Connection, brought: int) -> int:
-    """How many new ids have all the values of a known record, if most do and that is no chance."""
+    """How many ids have come with all the values of another's record, if most do and that is no chance."""
     [(distinct, known)] = con.execute(
         "SELECT count(DISTINCT digest), count(*) FROM stored"
     ).fetchall()
-    copies = count(con, "touched WHERE change = 'added' AND digest IN (SELECT digest FROM stored)")
+    copies = count(con, "touched WHERE change <> 'kept' AND digest IN (SELECT digest FROM stored)")
     return copies if distinct >= _TELLING * known and 2 * copies > max(brought, ENOUGH) else 0
 
 

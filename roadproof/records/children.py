@@ -85,33 +85,34 @@ def keep_rows(con: Connection, child: Child, rows: str, values: list[str]) -> li
     problems = {
         "linked WHERE ids = 0": (
             "orphan_rows",
-            f"have a {key} that is blank or is no {unit}'s. They are left out, and not shown, as "
-            f"their {unit} may be sealed",
-            f"Add the missing files, or check `{child.section}key`. Leading zeros count.",
+            f"whose {key} is blank or is no {unit}'s",
+            f"They are left out, and not shown, as their {unit} may be sealed. Add the missing "
+            f"files, or check `{child.section}key`. Leading zeros count.",
         ),
         "linked WHERE ids > 1 AND parent IS NULL": (
             "join_multiplies_rows",
-            f"have a {key} that fits several ids but for its case or spaces. They are left out",
-            f"Spell each key as its {unit}'s id is spelt.",
+            f"whose {key} fits several ids, but for its case or spaces",
+            f"They are left out. Spell each key as its {unit}'s id is spelt.",
         ),
-        "counted WHERE parent IN (SELECT record_id FROM parents WHERE standing AND versions > 1)": (
+        "counted WHERE parent IN (SELECT record_id FROM parents WHERE versions > 1)": (
             "join_multiplies_rows",
-            f"have the id of several different {unit} rows, so their aggregates appear on each",
-            "Add the columns that tell those apart to `id` and `key`, or declare `source.deliveries`.",
+            f"whose {key} is on several different {unit} rows",
+            "Their aggregates appear on each. Add the columns that tell those apart to `id` and "
+            "`key`, or declare `source.deliveries`.",
         ),
         repeats: (
             "join_multiplies_rows",
-            f"share their {', '.join([*table.key, *table.id])} with a row that differs. All are "
-            "counted, so counts may be too high",
-            f"If they are revisions, declare `{child.section}source.deliveries`. If not, add to its `id`.",
+            f"that share their {', '.join([*table.key, *table.id])} with a row that differs",
+            "All are counted, so counts may be too high. If they are revisions, declare "
+            f"`{child.section}source.deliveries`. If not, add to its `id`.",
         ),
     }
     findings = []
-    for found, (code, told, remedy) in problems.items():
+    for found, (code, which, remedy) in problems.items():
         query = f"SELECT count(*), min((source_file, source_line)) FROM (FROM {found})"
-        for number, first in con.execute(f"{query} HAVING count(*) > 0").fetchall():
-            message = f"{number:,} rows of {child.name} {told}. The first is in {first[0]}, line {first[1]}."
-            findings.append(Finding(code, "warning", child.name, message, remedy))
+        for number, (file, line) in con.execute(f"{query} HAVING count(*) > 0").fetchall():
+            told = f"Rows of {child.name} {which}: {number:,}. The first is in {file}, line {line}."
+            findings.append(Finding(code, "warning", child.name, told, remedy))
     return findings
 
 
@@ -192,8 +193,14 @@ def _reduced(one: Aggregate, table: Related) -> str:
         return f"max({identifier(one.max)}) FILTER ({kept})"
     if one.first:
         # The value itself breaks the last tie, so that sorting a file changes nothing.
-        order = ", ".join(map(identifier, [*one.order, *table.id, one.first]))
+        order = ", ".join(_sort_key(name, table) for name in [*one.order, *table.id, one.first])
         return f"first({identifier(one.first)} ORDER BY {order}) FILTER ({kept})"
     # Where the condition is unknown of every row, so is the answer.
     test = f"({kept} AND {enclosed(one.count or one.any or '')})"
     return f"sum({test}::INTEGER)::BIGINT" if one.count else f"bool_or({test})"
+
+
+def _sort_key(name: str, table: Related) -> str:
+    """Codes that are numbers sort as numbers, so that vehicle 10 follows vehicle 2."""
+    coded = table.columns[name].type in ("text", "category")
+    return f"TRY_CAST({identifier(name)} AS DOUBLE), " * coded + identifier(name)

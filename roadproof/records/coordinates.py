@@ -11,13 +11,13 @@ _MIRRORED_KM = 1000
 _MIRROR_NEARER = 3
 # Roraima is 3,300 km from São Paulo, and Guam 12,700 km from Florida.
 _LEAST_REACH_KM, _MOST_REACH_KM = 3500, 13_000
-_SPREADS_IN_REACH, _SPREADS_AMID = 30, 3
+_SPREADS_IN_REACH, _SPREADS_AMID = 50, 3
 _WORDS = {
-    "swapped": "have their two coordinates swapped",
-    "zero": "have zero for a coordinate",
-    "infinite": "have an infinite coordinate",
-    "incomplete": "have one coordinate without the other",
-    "far_off": "lie far from where the crashes are",
+    "swapped": "their two coordinates swapped",
+    "zero": "zero for a coordinate",
+    "infinite": "an infinite coordinate",
+    "incomplete": "one coordinate blank or unreadable",
+    "far_off": "a point far from where the crashes are",
 }
 
 
@@ -96,8 +96,8 @@ def wrong_coordinates(con: Connection, place: Place, faults: str) -> list[Findin
             "wrong_coordinates",
             "warning",
             fault,
-            f"{number:,} unsealed rows {_WORDS[fault]}, so {' and '.join(place.axes)} are blank "
-            f"there. The first is in {file}, line {line}.",
+            f"Unsealed rows with {_WORDS[fault]}: {number:,}. Both {' and '.join(place.axes)} are "
+            f"blank there. The first is in {file}, line {line}.",
             "The table `place_faults` has the values as they came. Correct them in the file. If one "
             f"is a real place, check `place.system`, or {remedy}.",
         )

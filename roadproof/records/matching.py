@@ -18,7 +18,7 @@ def folded_sql(names: Iterable[str]) -> str:
         for name in names
     )
     return " || chr(31) || ".join(
-        rf"regexp_replace({one}, '^(-?\d+)[.,]0$', '\1')" for one in spaced
+        rf"regexp_replace({one}, '^(-?\d+)[.,]00?$', '\1')" for one in spaced
     )
 
 

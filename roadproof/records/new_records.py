@@ -1,6 +1,6 @@
 """Reading records that are to be scored, with their related rows, as a build reads its own."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,13 +10,26 @@ from roadproof.extracts.locate import locate
 from roadproof.records.assembly import OWN, Assembly, assemble
 from roadproof.records.derivation import Derivation
 from roadproof.records.keys import write_origins
-from roadproof.sql import Connection, identifier
+from roadproof.sql import Connection, count, identifier
 from roadproof.study.ancestry import ancestry
 from roadproof.study.columns import Column, Source
 from roadproof.study.expressions import references
-from roadproof.study.problems import suggestion
 from roadproof.study.related import Related
 from roadproof.study.schema import Study
+
+
+def files_by_table(study: Study, options: Iterable[str]) -> dict[str, list[Path]]:
+    """The files of each related table, from options such as `vehicles=new.csv`."""
+    files: dict[str, list[Path]] = {}
+    for option in options:
+        name, _, path = option.partition("=")
+        if name not in study.related or not path:
+            tables = ", ".join(study.related) or "none"
+            raise RoadproofError(
+                f"--related {option}: write TABLE=FILE. The study's related tables are: {tables}."
+            )
+        files.setdefault(name, []).append(Path(path).expanduser())
+    return files
 
 
 def read_new_records(
@@ -34,10 +47,6 @@ def read_new_records(
     comes from its table's files in `related`, which are taken to cover every record, or else from a
     column of `file`. Every row of `file` is kept, whatever its version.
     """
-    for name in related.keys() - study.related.keys():
-        raise RoadproofError(
-            f"The study has no related table {name}.{suggestion(name, study.related)}"
-        )
     tables = {name: _narrowed(study.related[name], used, needed) for name in related}
     covers = [name for one in tables.values() for name in references(one.covers or "true")]
     joined = {name for one in tables.values() for name in one.aggregates}
@@ -63,17 +72,21 @@ def read_new_records(
         con.execute(f"ATTACH ':memory:' AS raw_{name}; USE raw_{name}")
         _read(con, _from(table.source or study.source, related[name]), table.columns, scratch)
     con.execute(f"USE {identifier(database)}")
-    whole = Assembly.of(study.model_copy(update={"related": tables}))
+    built = Assembly.of(study.model_copy(update={"related": tables}))
     assembly = replace(
-        whole,
+        built,
         derivation=Derivation.of(study, covers),
         date=None,
         delivered={
-            name: replace(one, dated=False) for name, one in whole.delivered.items() if name != OWN
+            name: replace(one, dated=False) for name, one in built.delivered.items() if name != OWN
         },
         whole=True,
     )
-    return [one.message for one in assemble(con, assembly, {}).findings]
+    remarks = [one.message for one in assemble(con, assembly, {}).findings]
+    for name in tables:
+        if none := count(con, f"covered_{name} WHERE NOT has_rows"):
+            remarks.append(f"Records without a row in the files of {name}: {none:,}.")
+    return remarks
 
 
 def _narrowed(table: Related, used: Collection[str], needed: Collection[str]) -> Related:

@@ -203,6 +203,17 @@ class Study(Section):
         """The columns that come from related tables, each with its table's name."""
         return {column: name for name, one in self.related.items() for column in one.aggregates}
 
+    def formula(self, name: str) -> str:
+        """How a column is derived or aggregated. Empty if it is read from the files."""
+        if (source := self.aggregates().get(name)) is None:
+            return self.columns[name].sql or ""
+        table = self.related[source]
+        how = table.aggregates[name].model_dump(
+            exclude={"description", "known"}, exclude_defaults=True
+        )
+        read = {one: table.columns[one].sql or table.columns[one].type for one in table.reads(name)}
+        return f"{how} of {source} {read}"
+
     def own_columns(self) -> dict[str, Column]:
         """The columns, without those."""
         return {name: one for name, one in self.columns.items() if name not in self.aggregates()}

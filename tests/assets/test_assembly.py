@@ -7,12 +7,13 @@ import pytest
 
 from assets.studies import plan
 from roadproof.errors import RoadproofError
+from roadproof.study.loading import parse_study
 from tests.homes import CHECKOUT, CITY, crashes
 
 VEHICLES = {
     "source": {"files": ["vehicles"]},
     "id": "number",
-    "columns": {"number": "integer", "kind": "category", "tonnes": "number"},
+    "columns": {"kind": "category", "tonnes": "number"},
     "aggregates": {
         "vehicles": {"count": "true"},
         "any_truck": {"any": "kind = 'truck'"},
@@ -167,3 +168,44 @@ def test_the_manuals_ciss_study_keeps_every_crash(home, real_data):
     assert findings(home, "related") == []
     wrong = "SELECT count(*), count(*) FILTER (event_count <> EVENTS::INTEGER) FROM records"
     assert home.step()(wrong) == [(11_199, 0)]
+
+
+def test_the_stats19_preset_finds_simulated_vehicles_and_casualties(home):
+    preset = parse_study("preset: stats19\nsource: {files: data}")
+    fixed = {"date": "13/01/2022", "time": "12:00", "latitude": 52, "longitude": -1}
+    rows = [
+        dict.fromkeys(preset.columns, 1)
+        | fixed
+        | {"accident_index": n, "accident_severity": n % 3 + 1}
+        for n in range(30)
+    ]
+    rows[0] |= {"latitude": -1, "longitude": 52}
+    keys = [{"collision_index": n, "vehicle_reference": 1} for n in range(30)]
+    hurt = {"casualty_reference": 1, "casualty_class": 3, "casualty_severity": 2}
+    home.write_rows("a.csv", [key | hurt for key in keys])
+    home.write_rows("b.csv", rows)
+    home.write_rows("c.csv", [key | {"vehicle_type": 5} for key in keys])
+    home.run("new", "city", "--preset", "stats19", "--from", home.root / "data")
+    read = home.step()
+    assert read("SELECT DISTINCT any_motorcycle, killed_or_seriously_injured FROM records") == [
+        (True, 1)
+    ]
+    assert read("SELECT record_id, fault, latitude FROM place_faults") == [("0", "swapped", -1)]
+    assert read("SELECT record_id FROM records WHERE latitude IS NULL") == [("0",)]
+
+
+def test_new_records_are_scored_with_their_related_rows(home):
+    rows, new = crashes(2020, 200), crashes(2021, 3)
+    home.write_rows("crashes.csv", rows)
+    home.write_rows("v.csv", vehicles_of([r for r in rows if r["speed"] > 50]), folder="vehicles")
+    main = CITY["experiments"]["main"] | {"features": ["any_truck"]}
+    main["models"] = main["models"] | {"families": ["logistic"], "trials": 1}
+    home.write_study(related={"vehicles": VEHICLES}, experiments={"main": main})
+    home.step("main/model")
+    file = home.write_rows("new.csv", new, folder="new")
+    theirs = home.write_rows("theirs.csv", vehicles_of(new[:1]), folder="new")
+    flat = [row | {"any_truck": row is new[0]} for row in new]
+    assert "--related vehicles=FILE" in home.run("score", "city", file, fails=True).output
+    joined = home.run("score", "city", file, "--related", f"vehicles={theirs}").stdout
+    assert joined == home.run("score", "city", home.write_rows("flat.csv", flat, "new")).stdout
+    assert len({line.split(",")[2] for line in joined.splitlines()[1:]}) == 2

@@ -1,4 +1,5 @@
 from roadproof.audits.duplicates import audit_duplicates
+from roadproof.audits.rows import records
 
 
 def test_copies_revisions_and_conflicts_are_told_apart(audited, found):
@@ -20,3 +21,9 @@ def test_copies_revisions_and_conflicts_are_told_apart(audited, found):
 def test_exact_copies_are_only_a_note(audited):
     audit = audit_duplicates(audited(["no", "no"], {"road": ["a", "a"]}, ids=[1, 1]))
     assert [(one.code, one.severity) for one in audit.findings] == [("repeated_ids", "note")]
+
+
+def test_audits_drop_exact_copies_and_keep_rows_that_differ_as_training_does(audited):
+    subject = audited(["no", "no", "no", "yes"], {"road": list("aabb")}, ids=[1, 1, 2, 2])
+    with records(subject, development=True) as rows:
+        assert rows.count == 3

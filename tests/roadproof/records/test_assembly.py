@@ -90,6 +90,15 @@ def test_renumbered_and_reused_ids_are_refused(deliveries):
         standing({"1.csv": year(2020, prefix="x"), "2.csv": year(2021, prefix="x")}, deliveries)
 
 
+def test_ids_that_pass_to_other_records_are_refused_whatever_the_dates():
+    rows = year(2020, day=date(2020, 1, 1))
+    shifted = [row | {"id": rows[at - 1]["id"]} for at, row in enumerate(rows)]
+    with pytest.raises(RoadproofError, match="has new ids in place of 60"):
+        standing({"1.csv": rows, "2.csv": shifted}, "snapshots")
+    with pytest.raises(RoadproofError, match="no `date` shows them to be the same"):
+        standing({"1.csv": rows, "2.csv": year(2021, prefix=2020)}, "snapshots", date=None)
+
+
 def test_an_order_in_doubt_is_refused_only_where_it_matters():
     rows = year(2020, 3, edited=2)
     files = {"march.csv": rows, "april.csv": [rows[0] | {"hurt": "yes"}]}
