@@ -56,14 +56,14 @@ def _of_small(path: Path, stamp: str) -> str:
     return digests.of_file(path)
 
 
-def holds(path: Path, *expected: str, trusted_seconds: float = math.inf) -> bool:
-    """Whether a file that Roadproof wrote is there, with one of these digests."""
+def stored_digest(path: Path, trusted_seconds: float = math.inf) -> str | None:
+    """The `digest` of a file that Roadproof wrote, with its memo beside it. None if unreadable."""
     memo = path.with_name(f"{path.name}.memo")
     try:
         # A file that changed while it was read has just been replaced, and is now at rest.
-        return (digest(path, memo, trusted_seconds) or digest(path, memo)) in expected
+        return digest(path, memo, trusted_seconds) or digest(path, memo)
     except OSError:
-        return False
+        return None
 
 
 @contextmanager

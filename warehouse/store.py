@@ -141,11 +141,12 @@ class Store:
 
     def _whole(self, step: Step, trusted_seconds: float) -> bool:
         path, folder = self.path(step), self._pieces(step).path
-        if not disk.holds(path, *self._sums(step), trusted_seconds=trusted_seconds):
+        # In this order, since a build that replaces the result lists its hash first.
+        if disk.stored_digest(path, trusted_seconds) not in self._sums(step):
             return False
         stored = read_manifest(path)
         return stored is not None and all(
-            disk.holds(folder / name, digest, trusted_seconds=trusted_seconds)
+            disk.stored_digest(folder / name, trusted_seconds) == digest
             for name, digest in stored.pieces.items()
         )
 
@@ -225,7 +226,7 @@ class Store:
     def _commit(self, step: Step, finished: Path) -> None:
         """Until the rename, readers see the earlier result, so its hash stays valid too."""
         path = self.path(step)
-        earlier = [one for one in self._sums(step) if disk.holds(path, one)]
+        earlier = [one for one in self._sums(step) if one == disk.stored_digest(path)]
         sums = dict.fromkeys([digests.of_file(finished), *earlier])
         atomic.write(self._beside(step, "sums"), "\n".join(sums).encode())
         atomic.commit(finished, path)

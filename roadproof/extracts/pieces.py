@@ -120,7 +120,9 @@ class _Shelf:
         if not path or path.name != f"{key}.{digests.of_bytes(content)}.json":
             return []
         pieces = _INDEX.validate_json(content)
-        if not all(disk.holds(self._folder / p.parquet, p.digest) for p in pieces if p.digest):
+        if any(
+            p.digest and disk.stored_digest(self._folder / p.parquet) != p.digest for p in pieces
+        ):
             return []
         self._use(key, content, pieces)
         return pieces
