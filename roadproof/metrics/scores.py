@@ -17,8 +17,11 @@ from roadproof.metrics.rates import effective_size
 from roadproof.metrics.resampling import Clusters, Scorer
 
 FEWEST_CLUSTERS = 20
+"""From here on a plain percentile interval can be quoted. Scores widen theirs, so need fewer."""
+_FEWEST_WIDENED, _WIDENED_BELOW = 5, 50
 FEWEST_EFFECTIVE_CLUSTERS, FEWEST_EFFECTIVE_ROWS = 10, 30
 _TAIL = 0.025
+_LIMITS = {"mcc": (-1.0, 1.0), "log_loss": (0.0, math.inf), "brier": (0.0, 2.0)}
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,15 @@ def bootstrap(
     )
     shifts = dict(zip(binned, table[len(metrics) :], strict=True))
     return [
-        _summarise(metric, values, given, clusters, baselines.get(metric), shifts.get(metric))
+        _summarise(
+            metric,
+            values,
+            given,
+            clusters,
+            baselines.get(metric),
+            shifts.get(metric),
+            _LIMITS.get(metric, (0, 1)),
+        )
         for metric, values in zip(metrics, table[: len(metrics)], strict=True)
     ]
 
@@ -146,6 +157,15 @@ def _too_uneven(weights: Floats, clusters: Clusters) -> str | None:
     return None
 
 
+def _stretch(count: int) -> float:
+    """Percentiles of few clusters lie too close: by Student's t, and by dividing by n for n − 1."""
+    if count >= _WIDENED_BELOW:
+        return 1
+    from scipy.special import ndtri, stdtrit
+
+    return float(stdtrit(count - 1, _TAIL) / ndtri(_TAIL) * math.sqrt(count / (count - 1)))
+
+
 def _summarise(
     metric: Metric,
     values: Floats,
@@ -153,23 +173,29 @@ def _summarise(
     clusters: Clusters,
     baseline: float | None = None,
     gap_shifts: Floats | None = None,
+    limits: tuple[float, float] = (-math.inf, math.inf),
 ) -> Score:
     value, resampled = float(values[0]), values[1:]
     defined = resampled[~np.isnan(resampled)]
     low = high = math.nan
     if clusters.count > 1 and len(defined):
         low, high = np.quantile(defined, [_TAIL, 1 - _TAIL]).tolist()
+        stretch = _stretch(clusters.count)
+        if stretch > 1:
+            least, most = limits
+            low = max(value - stretch * (value - low), least)
+            high = min(value + stretch * (high - value), most)
         if gap_shifts is not None:
             # Noise alone makes a calibration error positive, so percentiles would never reach 0.
             # By the triangle inequality the truth is within the gaps' own error of the value.
-            low = max(value - float(np.nanquantile(gap_shifts[1:], 1 - _TAIL)), 0.0)
+            low = max(value - stretch * float(np.nanquantile(gap_shifts[1:], 1 - _TAIL)), 0.0)
         low, high = min(low, value), max(high, value)
     reason = None
     if math.isnan(value):
         amount = "every" if given.shares[given.focus] else "no"
         reason = f"undefined, as {amount} row is in the focus class"
-    elif clusters.count < FEWEST_CLUSTERS:
-        reason = f"too few clusters: {clusters.count}, where an interval needs {FEWEST_CLUSTERS}"
+    elif clusters.count < _FEWEST_WIDENED:
+        reason = f"too few clusters: {clusters.count}, where an interval needs {_FEWEST_WIDENED}"
     elif (undefined := len(resampled) - len(defined)) > _TAIL * len(resampled):
         reason = (
             f"undefined in {undefined} of {len(resampled)} resamples, "

@@ -16,7 +16,7 @@ def test_skill_needs_an_interval_below_zero():
     assert "not shown to be better" in skill(EVEN, EVEN, 0)[0].message
 
 
-@pytest.mark.parametrize("clusters", [1, 5])
+@pytest.mark.parametrize("clusters", [1, 4])
 def test_skill_is_neither_granted_nor_quoted_on_too_few_clusters(clusters):
     [finding] = skill(replace(SURE, group=SURE.group % clusters), EVEN, 0)
     assert f"too few clusters: {clusters}" in finding.message

@@ -236,7 +236,7 @@ def test_a_focus_class_confined_to_two_clusters_has_no_valid_interval(simulate):
     assert "of 1000 resamples" in score.reason
 
 
-@pytest.mark.parametrize(("clusters", "valid"), [(1, False), (19, False), (20, True)])
+@pytest.mark.parametrize(("clusters", "valid"), [(1, False), (4, False), (5, True)])
 def test_too_few_clusters_is_reported(simulate, clusters, valid):
     y, proba, groups, _ = simulate()
     score = score_all(y, proba, groups % clusters, 2)[0]
@@ -282,3 +282,13 @@ def test_the_names_import_nothing_heavy():
     program = "import sys, roadproof.metrics.names; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"numba", "numpy", "scipy"} & set(loaded)
+
+
+def test_an_interval_from_six_clusters_is_widened_until_it_nearly_covers():
+    rng, groups, held = np.random.default_rng(0), np.repeat(np.arange(6), 50), 0
+    for _ in range(150):
+        y = (rng.random(300) > rng.uniform(0.4, 1, 6)[groups]).astype(int)
+        scores = score_all(y, np.tile([0.6, 0.4], (300, 1)), groups, 1, resamples=200)
+        [accuracy] = [one for one in scores if one.metric == "accuracy"]
+        held += 0 <= accuracy.low <= 0.7 <= accuracy.high <= 1
+    assert held >= 135

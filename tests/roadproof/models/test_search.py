@@ -98,8 +98,8 @@ def test_the_preferred_family_ships_only_when_tied_with_the_best(crashes, search
 
 
 def test_no_tie_is_claimed_on_too_few_clusters(crashes):
-    examples = replace(crashes(), cluster=crashes().cluster % 6)
-    modelling = Modelling(trials=1, prefer="lightgbm")
+    examples = replace(crashes(), cluster=crashes().cluster % 4)
+    modelling = Modelling(trials=1, folds=2, prefer="lightgbm")
     search = search_family(examples, "lightgbm", modelling, 0)
     ahead = replace(search.best, family="tabm", value=search.best.value + 1e-9)
     searches = {"lightgbm": search, "tabm": replace(search, trials=(ahead,))}
