@@ -80,9 +80,9 @@ def _footage_answer(results: Results, experiment: str) -> Answer:
     told = (
         f"{opening_line(part)} routes have {counted(row['events'], 'turn')}. Watching the likeliest "
         f"clips first finds {_QUOTED_RECALL:.0%} of them in {percent(row['share'])} of the footage. "
-        f"Clips in random order take {percent(row['chance_share'])}."
+        f"Watching it in order would take about {_QUOTED_RECALL:.0%}."
     )
     headline = f"{row['share']:.0%} of it, for {_QUOTED_RECALL:.0%} of turns"
     return Answer(
-        question, "plain" if row["share"] < row["chance_share"] else "bad", headline, [told]
+        question, "plain" if row["share"] < _QUOTED_RECALL else "bad", headline, [told]
     )

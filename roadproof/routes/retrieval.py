@@ -17,7 +17,6 @@ from roadproof.routes.tracks import Floats, Indices
 
 RECALLS = (0.5, 0.8, 0.9, 0.95)
 SOUGHT = {"turns": ("turn_left", "turn_right"), "stops": ("stop",)}
-_SHUFFLES = 5
 
 
 @dataclass(frozen=True)
@@ -31,8 +30,7 @@ class Viewing:
     footage_s: int
     """The seconds that any clip covers."""
     share: float
-    chance_share: float
-    """The share of the footage that clips in random order would take."""
+    """Watching all of the footage in order would take a share of about `recall`."""
 
 
 def viewings(
@@ -57,14 +55,11 @@ def viewings(
         wanted = [classes.index(name) for name in names]
         if not (among := np.isin(y, wanted)).any():
             continue
-        shuffles = [rng.permutation(len(y)) for _ in range(_SHUFFLES)]
-        ranked = np.lexsort([shuffles[0], -proba[:, wanted].sum(axis=1)])
-        watched, *by_chance = (
-            _watched(np.argsort(one), second, length, event, among) for one in (ranked, *shuffles)
-        )
+        ranked = np.lexsort([rng.permutation(len(y)), -proba[:, wanted].sum(axis=1)])
+        watched = _watched(np.argsort(ranked), second, length, event, among)
         events, footage = len(np.unique(event[among])), int(second[-1]) + length
-        for recall, ours, chance in zip(RECALLS, watched, np.mean(by_chance, axis=0), strict=True):
-            yield Viewing(sought, recall, events, ours, footage, ours / footage, chance / footage)
+        for recall, seconds in zip(RECALLS, watched, strict=True):
+            yield Viewing(sought, recall, events, seconds, footage, seconds / footage)
 
 
 def _watched(

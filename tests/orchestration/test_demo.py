@@ -5,7 +5,8 @@ from orchestration.commands import demo
 
 def test_the_demo_builds_a_report_for_each_simulated_study(home, monkeypatch):
     for name, simulate in demo.SIMULATORS.items():
-        fewer = partial(simulate, rows=max(300, simulate.keywords["rows"] // 6))
+        [(unit, size)] = [one for one in simulate.keywords.items() if one[0] != "seed"]
+        fewer = partial(simulate, **{unit: max(min(size // 2, 300), size // 6)})
         monkeypatch.setitem(demo.SIMULATORS, name, fewer)
     output = home.run("demo").stdout
     assert "All of this data is simulated" in output

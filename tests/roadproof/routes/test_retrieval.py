@@ -41,8 +41,8 @@ def test_footage_is_what_a_viewer_would_watch_clip_by_clip(seed):
         assert (row.watched_s, row.events) == expected
 
 
-def test_a_perfect_ranking_beats_chance_and_absent_events_have_no_row():
+def test_a_perfect_ranking_takes_little_footage_and_absent_events_have_no_row():
     y = np.where(np.arange(2000) % 200 < 5, 3, 0)
     rows = list(viewings(np.zeros(2000, int), np.arange(2000.0), y, np.eye(5)[y], CLASSES, 22, 0))
     assert {row.sought for row in rows} == {"turns"}
-    assert all(row.events == 10 and row.share < 0.14 < 0.5 < row.chance_share for row in rows)
+    assert all(row.events == 10 and row.share < 0.14 for row in rows)
