@@ -1,5 +1,6 @@
 """From tracks and frames to a routes study's records, and the audits that models wait for."""
 
+from dataclasses import replace
 from functools import partial
 
 from assets.audits import _store
@@ -66,6 +67,7 @@ def _routes_step(study: RouteStudy, placed: dict[str, Step]) -> Step:
         partial(
             _routes,
             attributes=study.attribute_names(),
+            device=study.feed or "",
             filmed=bool(study.frames),
             dated=study.track.dated,
         ),
@@ -144,7 +146,7 @@ def _placed(work: Work) -> str:
     return placed_rows(work, "(SELECT anchor AS record_id, * FROM raw.extracted)", "NULL")
 
 
-def _routes(work: Work, attributes: list[str], filmed: bool, dated: bool) -> None:
+def _routes(work: Work, attributes: list[str], device: str, filmed: bool, dated: bool) -> None:
     con, parts = work.con, list(PARTS)
     con.execute(
         f"""CREATE TEMP TABLE placed AS SELECT route, part, time FROM {_placed(work)};
@@ -159,10 +161,10 @@ def _routes(work: Work, attributes: list[str], filmed: bool, dated: bool) -> Non
         CREATE TABLE route_hashes AS SELECT (FROM raw.kept.manifest) AS manifest_sha256,
             (FROM split.kept.digest) AS split_sha256"""
     )
-    about_frames = quality.about_frames(con) if filmed else ()
-    work.report(
-        [*quality.about_routes(con, attributes), *about_frames, *quality.about_split(con, dated)]
-    )
+    found = [*quality.about_routes(con, attributes), *quality.about_split(con, dated)]
+    found += quality.about_devices(con, device) if device in attributes else ()
+    found += quality.about_frames(con) if filmed else ()
+    work.report(found)
 
 
 def _reporter(work: Work, columns: dict[str, Column], feed: str, seed: int) -> None:
@@ -180,7 +182,13 @@ def _reporter(work: Work, columns: dict[str, Column], feed: str, seed: int) -> N
     subject = Audited(
         work.con, "audited", columns, labels, focus, ("manoeuvre",), feed=feed, seed=seed
     )
-    _store(work, audit_reporter(subject), Scope(None))
+    audit = audit_reporter(subject)
+    remedy = (
+        "Unless they are driven very differently, the devices log differently, as when one pauses "
+        f"at a standstill. Read the scores by {feed}, or keep to one with an experiment's `filter`."
+    )
+    found = [replace(one, remedy=remedy) for one in audit.findings]
+    _store(work, replace(audit, findings=found), Scope(None))
 
 
 def _causal(

@@ -1,5 +1,6 @@
 """Drafting a routes study. No manoeuvre is worked out, so no outcome is seen."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from roadproof.extracts.load import load
 from roadproof.routes.frames.footage import files_of
 from roadproof.routes.frames.settings import Frames
 from roadproof.routes.reading.assembly import assemble
+from roadproof.routes.reading.attributes import read_attributes
 from roadproof.routes.reading.files import as_files, read_logs, unpack
 from roadproof.routes.reading.gpx import is_gpx
 from roadproof.routes.reading.inputs import Inputs
@@ -24,9 +26,10 @@ from roadproof.sql import count
 from roadproof.study.columns import Source
 from roadproof.study.routes import RouteStudy, may_name_an_attribute
 
-_SAMPLED_FILES = 8
+_SAMPLED_FILES = 16
 _SAMPLED_LINES = 20_000
 _WIDTHS = range(3, 21)
+_COORDINATE = re.compile(r"\d[.,]\d|\d{6}")  # in a header, it shows that a fix was taken for one
 _FEWEST_ROUTES = 3
 _ATTRIBUTES = ("device", "city", "daylight", "weather", "vehicle", "driver")
 
@@ -42,6 +45,7 @@ def from_tracks(bench: Bench, downloads: Path, frames: Sequence[str] = ()) -> Dr
         _propose_frames(bench, draft, inputs.frames)
     files = inputs.locate(bench.base, downloads).tracks
     members = unpack(files, bench.source, bench.scratch)
+    members = [one for one in members if one.path.stat().st_size]
     tables = [one for one in members if not is_gpx(one.name, one.path)]
     attributes: dict[str, Any] = {"device": {"gpx": "creator"}} if members != tables else {}
     loose = {file.path for file in files}
@@ -120,7 +124,8 @@ def _sample(bench: Bench, members: Sequence[Member]) -> tuple[Source, pa.Table]:
             f"FROM extracted WHERE source_line <= {_SAMPLED_LINES} ORDER BY source_file, source_line"
         ).to_arrow_table()
         wide = rows.num_columns - len(PROVENANCE) >= _WIDTHS[0]
-        if wide and count(bench.con, "extracted") > count(bench.con, "rejects"):
+        headed = not any(map(_COORDINATE.search, rows.column_names))
+        if wide and headed and count(bench.con, "extracted") > count(bench.con, "rejects"):
             return source, rows
         refusals.append(
             RoadproofError(
@@ -139,13 +144,15 @@ def _try_out(bench: Bench, draft: Draft, downloads: Path) -> None:
     located = inputs.locate(bench.base, downloads)
     try:
         logs = read_logs(located, inputs, bench.scratch, bench.progress)
-        routes = len(assemble(logs, study.track).labels)
+        assembled = assemble(logs, study.track)
+        read_attributes(assembled, study.attributes, located.tables, bench.scratch)
     except RoadproofError as error:
         if "`track." not in str(error):
             raise
         draft.keys.setdefault("track", {"clock": "timestamp"})
         draft.remark(("track",), f"It will not build until this is settled. {error}", confirm=True)
         return
+    routes = len(assembled.labels)
     chosen = "The newest" if study.track.dated else "In a seeded order, the last"
     told = (
         f"{chosen} 15% of the {routes:,} routes are sealed. Change it now if at all: the first "

@@ -81,7 +81,7 @@ def read_dataset(
     groups = pa.array(group_names(tracks, ranks, copies))
     provenance = {name: routes.rows[name] for name in ("source_file", "source_line")}
     columns = {
-        "anchor": _ids(names, route, t),
+        "anchor": _ids(names.take(route), t),
         "route": names.take(route),
         GROUP: groups.take(route),
         "duplicate_of": _originals(names, route, t, copies),
@@ -117,22 +117,25 @@ def tracks_of(fixes: pa.Table, geographic: bool, dated: bool) -> Tracks:
 def _index(
     frames: Frames, root: Path, tracks: Tracks, left_out: Sequence[Copy], scratch: Path
 ) -> pa.Table:
-    """Frames' folders may go by a route's last name, where no other route has it too."""
-    last = [name.rpartition("/")[2] for name in tracks.names]
-    uses, copies = Counter(last), {one.copy for one in left_out}
+    """A folder of frames goes by a route's last name, if that is its own. A table may use either."""
     first, final = (
         extreme.reduceat(tracks.t, tracks.starts[:-1]) for extreme in (np.minimum, np.maximum)
     )
-    called = {
-        short if uses[short] == 1 else tracks.names[route]: route
-        for route, short in enumerate(last)
-        if route not in copies
-    }
-    spans = {name: (float(first[route]), float(final[route])) for name, route in called.items()}
-    index = index_frames(frames, root, spans, scratch)
-    whole = pa.array([tracks.names[route] for route in called.values()], pa.string())
-    route = whole.take(pc.index_in(index["route"], pa.array(called, pa.string())))
-    return index.set_column(index.column_names.index("route"), "route", route)
+    routes = sorted(set(range(len(tracks.names))) - {one.copy for one in left_out})
+    whole = [tracks.names[route] for route in routes]
+    last = [name.rpartition("/")[2] for name in whole]
+    uses = Counter(last)
+    short = [one if uses[one] == 1 else name for one, name in zip(last, whole, strict=True)]
+
+    def known_as(names: list[str]) -> pa.Table:
+        spans = {name: (first[r], final[r]) for name, r in zip(names, routes, strict=True)}
+        index = index_frames(frames, root, spans, scratch)
+        route = pa.array(whole).take(pc.index_in(index["route"], pa.array(names)))
+        return index.set_column(index.column_names.index("route"), "route", route)
+
+    index = known_as(short)
+    unplaced = not index["problem"].null_count
+    return known_as(whole) if frames.table and unplaced and short != whole else index
 
 
 def _ranks(tracks: Tracks, attributes: Sequence[pa.Array], frames: pa.Table) -> list[int]:
@@ -146,18 +149,10 @@ def _ranks(tracks: Tracks, attributes: Sequence[pa.Array], frames: pa.Table) -> 
     return np.argsort(order).tolist()
 
 
-def _ids(names: pa.Array, route: Indices, t: Floats) -> pa.Array:
-    """`route@seconds`, to the millisecond. Where a clock was set back, `#2` marks the second."""
-    milliseconds = np.rint(t * 1000).astype(np.int64)
-    order = np.lexsort((milliseconds, route))
-    new = np.r_[True, (np.diff(route[order]) != 0) | (np.diff(milliseconds[order]) != 0)]
-    turn = np.empty(len(t), np.int64)
-    turn[order] = np.arange(len(t)) - np.flatnonzero(new)[np.cumsum(new) - 1] + 1
-    seconds = pa.array(milliseconds / 1000).cast(pa.decimal128(18, 3)).cast(pa.string())
-    seconds = pc.utf8_rtrim(pc.utf8_rtrim(seconds, "0"), ".")
-    ids = pc.binary_join_element_wise(names.take(route), seconds, "@")
-    again = pa.array(turn, mask=turn == 1).cast(pa.string())
-    return pc.binary_join_element_wise(ids, again, "#", null_handling="skip")
+def _ids(routes: pa.Array, t: Floats) -> pa.Array:
+    """`route@seconds`. A route's anchors rise in time, by a tenth of a millisecond at the least."""
+    seconds = pa.array(t.round(5)).cast(pa.decimal128(18, 5)).cast(pa.string())
+    return pc.binary_join_element_wise(routes, pc.utf8_rtrim(pc.utf8_rtrim(seconds, "0"), "."), "@")
 
 
 def _originals(names: pa.Array, route: Indices, t: Floats, copies: Sequence[Copy]) -> pa.Array:

@@ -81,9 +81,14 @@ def read_logs(
         members = unpack(files, source, Path(folder))
         progress(f"Reading {len(members):,} track file{'s' * (len(members) > 1)}")
         gpx = frozenset(one.name for one in members if is_gpx(one.name, one.path))
-        tables = [one for one in members if one.name not in gpx]
+        empty = {one for one in members if not one.path.stat().st_size}
+        tables = [one for one in members if one.name not in gpx and one not in empty]
         read = [_tables(tables, source, track, attributes, Path(folder))] if tables else []
-        read += [_points(one, track, attributes) for one in members if one.name in gpx]
+        read += [
+            _nothing(one) if one in empty else _points(one, track, attributes)
+            for one in members
+            if one in empty or one.name in gpx
+        ]
     rows, extracts, rejects = (
         pa.concat_tables(parts, promote_options="default") for parts in zip(*read, strict=True)
     )
@@ -142,6 +147,12 @@ def _tables(
             con.sql("FROM extracts").to_arrow_table().cast(table_of(Extract, []).schema),
             con.sql("FROM rejects").to_arrow_table(),
         )
+
+
+def _nothing(member: Member) -> tuple[pa.Table, pa.Table, pa.Table]:
+    """A logger that never found a fix leaves an empty file, which must not stop the others."""
+    extract = Extract(member.name, member.file, None, None, 0, 0, 0, [])
+    return _ROWS.empty_table(), table_of(Extract, [extract]), table_of(Reject, [])
 
 
 def _points(

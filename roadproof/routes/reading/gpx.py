@@ -108,7 +108,7 @@ class _Reader:
             gpx.time.append(self._time)
             self._point = None
         elif tag == self._time_tag and depth == _POINT_DEPTH + 1:
-            self._time = "".join(self.text)
+            self._time = "".join(self.text).strip() or None
         self._open.pop()
 
     def _describe(self) -> None:

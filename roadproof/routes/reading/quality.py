@@ -13,7 +13,9 @@ from roadproof.routes.reading.screening import UNIX_SECONDS
 from roadproof.sql import Connection, count, identifier
 
 _NAMED = 3
+_FEWEST_ROUTES = 5
 _MOST_OVERLAP = 0.1
+_USUAL_SURPLUS = 0.1  # of frames: a camera may run before the first fix and after the last
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ _FAULTS = (
         "note",
         "pauses",
         "fall silent at a standstill. Such a pause is taken for a stop, but has no anchors of its own",
-        "Give routes a `device` attribute, so that the reporter audit compares the loggers.",
+        "With a `device` attribute, the loggers are compared. `labels.pause_within_m` sets the rule.",
     ),
     _Fault(
         "reordered_fixes",
@@ -85,6 +87,7 @@ CLAIMS = {
     "gps_jumps": "no_fix_jumps",
     "track_gaps": "tracks_are_unbroken",
     "logger_pauses": "loggers_do_not_pause",
+    "device_pauses": "devices_pause_alike",
     "reordered_fixes": "fixes_are_in_order",
     "swapped_coordinates": "no_route_is_mirrored",
     "unusable_fixes": "every_row_is_a_fix",
@@ -122,18 +125,42 @@ def about_routes(con: Connection, attributes: Sequence[str]) -> Iterator[Finding
         yield Finding("short_routes", "note", "tracks", told, remedy)
 
 
+def about_devices(con: Connection, device: str) -> Iterator[Finding]:
+    """Devices that pause on most of their unsealed routes, where another seldom does.
+
+    It takes far fewer routes to see this than to see its effect on the labels.
+    """
+    devices = con.execute(
+        f"""SELECT {identifier(device)}, count(*) FILTER (pauses > 0), count(*) FROM routes
+        WHERE {identifier(device)} IS NOT NULL GROUP BY ALL HAVING count(*) >= {_FEWEST_ROUTES}
+        ORDER BY count(*) FILTER (pauses > 0) / count(*) DESC, 1"""
+    ).fetchall()
+    if devices and 2 * devices[0][1] > devices[0][2] and 4 * devices[-1][1] < devices[-1][2]:
+        most, least = (
+            f"{a:,} of {b:,} routes of {name}" for name, a, b in (devices[0], devices[-1])
+        )
+        told = (
+            f"The logger falls silent at a standstill on {most}, but on {least}. Its stops have no "
+            "anchors, so its labels have other shares."
+        )
+        remedy = f"Read the scores by {device}, or keep to one with an experiment's `filter`."
+        yield Finding("device_pauses", "warning", device, told, remedy)
+
+
 def about_frames(con: Connection) -> Iterator[Finding]:
     """Frames that cannot be used, by cause, and anchors that have none."""
     [(total,)] = con.execute("SELECT count(*) FROM raw.frames").fetchall()
-    for problem, number, example in con.execute(
-        """SELECT problem, count(*), min(file) FILTER (route IN (SELECT route FROM routes))
+    for problem, number, readable, example in con.execute(
+        """SELECT problem, count(*), count(frame) = count(*),
+            min(file) FILTER (route IN (SELECT route FROM routes))
         FROM raw.frames WHERE problem IS NOT NULL GROUP BY ALL ORDER BY ALL"""
     ).fetchall():
         told = f"{number:,} of {total:,} frames are not used, since for each {problem}."
         remedy = (
             "Mend or remove the files, or correct `frames`: its `timezone`, `offset` or `table`."
         )
-        yield Finding("unusable_frames", "warning", "frames", told + _such_as([example]), remedy)
+        severity: Severity = "note" if readable and number < _USUAL_SURPLUS * total else "warning"
+        yield Finding("unusable_frames", severity, "frames", told + _such_as([example]), remedy)
     [(anchors, bare, routes)] = con.execute(
         f"""SELECT sum(anchors), sum(bare), count(*) FILTER (bare = anchors) FROM (
             SELECT count(*) AS anchors, count(*) - count({SLOTS[-1]}) AS bare
