@@ -12,16 +12,17 @@ from roadproof.routes.tracks import Floats, Indices
 
 Inputs = NDArray[np.float32]
 
-_MOST_ROUNDS = 300
-_PATIENCE = 15
+_MOST_ROUNDS = 400
+_PATIENCE = 20
 _FOLDS = 4
 _PARAMETERS = {
     "objective": "multiclass",
     "num_class": len(MANOEUVRES),
     "learning_rate": 0.08,
-    "num_leaves": 24,
+    "num_leaves": 32,
     "lambda_l2": 30,
-    "feature_fraction": 0.3,
+    "feature_fraction": 0.4,
+    "extra_trees": True,  # exact thresholds would learn to recognise single routes
     "max_bin": 63,
     "deterministic": True,
     "force_col_wise": True,

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from roadproof.routes.anchors import anchors
 from roadproof.routes.cleaning import EARTH_RADIUS_M
 from roadproof.routes.settings import Labelling
-from roadproof.routes.tracks import Floats, Indices, Tracks
+from roadproof.routes.tracks import Indices, Tracks
 from roadproof.seeds import derive_seed
 
 Build = Callable[[Tracks, Labelling], pa.Table]
@@ -26,15 +26,16 @@ def audit(
     labelling: Labelling,
     build: Build = anchors,
     seed: int = 0,
-    budget: int = 1_000_000,
+    budget: int = 2_000_000,
 ) -> pa.Table:
     """A row for each anchor that `build` makes: `fix`, `tested`, and the inputs that `moved`.
 
     A tested anchor's route is built again twice, apart from the real ones: once cut off at the
     anchor, and once with an invented future. Every column but `manoeuvre` must come back exactly.
     That costs the route's length for each anchor, so where all would take more than `budget` fixes,
-    a seeded sample is tested. Up to half of it is of anchors with an unknown heading, where code is
-    most tempted to look ahead, so the share that moves is no estimate for the rest.
+    a seeded sample is tested. It favours anchors early in their route, which cost less, and up to
+    half of it has an unknown heading, where code is most tempted to look ahead. So the share that
+    moves is no estimate for the rest.
     """
     real = build(tracks, labelling)
     fix = real["fix"].to_numpy()
@@ -61,19 +62,13 @@ def audit(
     return pa.table({"fix": fix, "tested": np.isin(np.arange(len(fix)), tested), "moved": lists})
 
 
-def late_frames(anchor_t: Floats, frame_t: Floats) -> NDArray[np.bool_]:
-    """Which anchors have a frame taken after them. `frame_t` has a row for each anchor and a
-    column for each of its frames, on the same clock, with NaN for a missing frame."""
-    return np.asarray((frame_t > anchor_t[:, None]).any(axis=1))
-
-
 def _sample(
     awkward: NDArray[np.bool_], cost: Indices, budget: int, rng: np.random.Generator
 ) -> Indices:
-    """Awkward and other anchors by turns, each in random order, until the budget is spent."""
+    """Awkward and other anchors by turns until the budget is spent, at odds inverse to cost."""
     turn = np.empty(len(cost))
     for kind in (awkward, ~awkward):
-        turn[kind] = rng.permutation(kind.sum())
+        turn[kind] = (cost[kind] * rng.exponential(size=kind.sum())).argsort().argsort()
     order = np.argsort(turn, kind="stable")
     return np.sort(order[: max((np.cumsum(cost[order]) <= budget).sum(), _LEAST_TESTED)])
 

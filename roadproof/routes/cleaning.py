@@ -36,9 +36,12 @@ class Path:
     last: Indices
     """The last one whose time can be trusted. It lies in the future: for labels only."""
 
-    def total(self, steps: Floats) -> Floats:
-        """The running sum, within each stretch, of a quantity given for the step into each fix."""
-        return _running_sum(steps, self.first)
+    def total(self, steps: Floats, memory_s: float = math.inf) -> Floats:
+        """The running sum, within each stretch, of a quantity given for the step into each fix.
+
+        Old steps fade, to about 1/e of their size after `memory_s`.
+        """
+        return _running_sum(steps, self.first, self.t, float(memory_s))
 
     def at(self, rows: Indices, seconds: float) -> NDArray[np.complex128]:
         """east + i × north, `seconds` after these fixes. NaN outside their stretch."""
@@ -130,11 +133,11 @@ def _trace(
 
 
 @njit(cache=True, nogil=True)
-def _running_sum(steps: Floats, first: Indices) -> Floats:
+def _running_sum(steps: Floats, first: Indices, t: Floats, memory_s: float) -> Floats:
     sums = np.zeros(len(steps))
     for fix in range(len(steps)):
         if fix > first[fix]:
-            sums[fix] = sums[fix - 1] + steps[fix]
+            sums[fix] = sums[fix - 1] / (1 + (t[fix] - t[fix - 1]) / memory_s) + steps[fix]
     return sums
 
 

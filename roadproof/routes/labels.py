@@ -1,6 +1,9 @@
 """The manoeuvre that follows each anchor. This is the only module that reads the future."""
 
+import math
+
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from roadproof.routes.cleaning import Path
@@ -26,7 +29,7 @@ def compare(now: Vectors, ahead: Vectors, labelling: Labelling) -> Indices:
     heading is unknown, as it is at a standstill, is never said to turn.
     """
     speed, later = length(now) / labelling.window_s, length(ahead) / labelling.window_s
-    turn = turn_deg(now, ahead, labelling.heading_from_m)
+    turn = turn_deg(now, ahead, float(labelling.heading_from_m))
     rules = {
         "stop": later < labelling.stop_below_mps,
         "turn_left": turn >= labelling.turn_deg,
@@ -42,9 +45,13 @@ def length(vectors: Vectors) -> Floats:
     return np.sqrt(vectors.real**2 + vectors.imag**2)
 
 
+@njit(cache=True, nogil=True)
 def turn_deg(before: Vectors, after: Vectors, least_m: float) -> Floats:
     """Degrees to the left from one displacement to another. NaN if either is under `least_m`."""
-    cross = before.real * after.imag - before.imag * after.real
-    dot = before.real * after.real + before.imag * after.imag
-    known = np.minimum(length(before), length(after)) >= least_m
-    return np.where(known, np.degrees(np.arctan2(cross, dot)), np.nan)
+    turn = np.full(len(before), np.nan)
+    for row in range(len(turn)):
+        a, b = before[row], after[row]
+        if a.real**2 + a.imag**2 >= least_m**2 and b.real**2 + b.imag**2 >= least_m**2:
+            between = b * a.conjugate()
+            turn[row] = math.degrees(math.atan2(between.imag, between.real))
+    return turn

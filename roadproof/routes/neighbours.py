@@ -12,15 +12,21 @@ from roadproof.routes.cleaning import EARTH_RADIUS_M
 from roadproof.routes.settings import MANOEUVRES, TRAIL
 from roadproof.routes.tracks import Floats, Indices
 
-STATE = ("t_s", "x", "y", "heading_sin", "heading_cos", "heading_unknown", "speed_mps",
-         "step_speed_mps", "elapsed_s", "mean_speed_30s_mps", "since_stop_m", *TRAIL)  # fmt: skip
-"""What is compared."""
-T, X, Y, SIN, COS, UNKNOWN, SPEED, STEP, ELAPSED, MEAN, STOP, BACK = range(12)
+STATE = (
+    *("t_s", "x", "y", "heading_sin", "heading_cos", "heading_unknown"),
+    *("speed_mps", "step_speed_mps", "mean_speed_30s_mps", "elapsed_s", *TRAIL),
+)
+"""What is kept of an anchor. The next line names the columns; the trail starts at `BACK`."""
+T, X, Y, SIN, COS, UNKNOWN, SPEED, STEP, MEAN, ELAPSED, BACK = range(11)
 MATCHES = ("near", "path", "pace", "hour")
-"""Ever stricter likeness: in place and heading; in the way here; and in speed or time of day."""
+"""Alike in place and heading; also in the way here; and also in speed, or in time of day."""
 
 _REACH_M = 30.0
+_LEAST_AGREEMENT = 0.7  # the cosine of about 45°
+# Differences at which a stored anchor keeps a quarter of its weight.
+_TRAIL_M, _SPEED_MPS, _HOURS = 50.0, 2.0, 1.5
 _MOST_IN_CELL = 300  # the newest: older passes of a busy place add cost, and little else
+_PACE = MATCHES.index("pace")
 _CLASSES, _MATCHES = len(MANOEUVRES), len(MATCHES)
 _METRES_IN_DEGREE = math.radians(EARTH_RADIUS_M)
 _BAND = 1 << 32
@@ -123,40 +129,17 @@ def _recall(
                     break
                 there = stored[at]
                 dx, dy = (there[X] - here[X]) * east[row], (there[Y] - here[Y]) * north
-                apart = dx * dx + dy * dy
-                # The very same fix, at the very same speed, is this route under another name.
-                if apart > _REACH_M**2 or (apart == 0 and there[SPEED] == here[SPEED]):
+                if dx * dx + dy * dy >= _REACH_M**2:
                     continue
-                agreement = here[SIN] * there[SIN] + here[COS] * there[COS]
-                if here[UNKNOWN] or there[UNKNOWN]:
-                    agreement = 1.0 if here[UNKNOWN] == there[UNKNOWN] else 0.8
-                if agreement < 0.7:
+                likeness = _likeness(here, there, dx, dy, dated)
+                if likeness[0] == 0:
                     continue
-                near = (1 - apart / _REACH_M**2) ** 2 * ((agreement - 0.7) / 0.3) ** 2
-                path = near
-                for back in range(BACK, len(here), 2):
-                    off = (dx + there[back] - here[back]) ** 2
-                    off += (dy + there[back + 1] - here[back + 1]) ** 2
-                    if off == off:
-                        path *= _like(off / 50**2) + 0.05
-                    elif math.isnan(there[back]) != math.isnan(here[back]):
-                        path *= 0.2
-                pace = path * (1 - apart / _REACH_M**2) ** 4
-                pace *= _like((there[SPEED] - here[SPEED]) ** 2 / 2**2)
-                pace *= _like((there[MEAN] - here[MEAN]) ** 2 / 2**2)
-                hour = 0.0
-                if dated:
-                    days = (here[T] - there[T]) / _DAY_S
-                    hour = path * _like(((days - round(days)) * 24 / 1.5) ** 2)
-                label = y[at]
-                votes[0, label] += near
-                votes[1, label] += path
-                votes[2, label] += pace
-                votes[3, label] += hour
+                for match in range(_MATCHES):
+                    votes[match, y[at]] += likeness[match]
                 for one in range(len(sums)):
                     if not math.isnan(outcomes[at, one]):
-                        sums[one] += pace * outcomes[at, one]
-                        weights[one] += pace
+                        sums[one] += likeness[_PACE] * outcomes[at, one]
+                        weights[one] += likeness[_PACE]
         for match in range(_MATCHES):
             start, total = match * (1 + _CLASSES), votes[match].sum()
             recalled[row, start] = total
@@ -166,6 +149,32 @@ def _recall(
             if weights[one] > 0:
                 recalled[row, width + one] = sums[one] / weights[one]
     return recalled
+
+
+@njit(cache=True, nogil=True)
+def _likeness(
+    here: Floats, there: Floats, dx: float, dy: float, dated: bool
+) -> tuple[float, float, float, float]:
+    """The weight under each of `MATCHES` of an anchor within reach, `dx` and `dy` metres away."""
+    agreement = here[SIN] * there[SIN] + here[COS] * there[COS]
+    if here[UNKNOWN] or there[UNKNOWN]:
+        agreement = 1.0 if here[UNKNOWN] == there[UNKNOWN] else 0.8
+    if agreement <= _LEAST_AGREEMENT:
+        return 0.0, 0.0, 0.0, 0.0
+    close = 1 - (dx * dx + dy * dy) / _REACH_M**2
+    path = near = (close * (agreement - _LEAST_AGREEMENT) / (1 - _LEAST_AGREEMENT)) ** 2
+    for back in range(BACK, len(here), 2):
+        east, north = dx + there[back] - here[back], dy + there[back + 1] - here[back + 1]
+        if not math.isnan(east):
+            path *= _like((east**2 + north**2) / _TRAIL_M**2) + 0.05
+        elif math.isnan(there[back]) != math.isnan(here[back]):
+            path *= 0.2  # only one of the two has come that far
+    pace = path * close**4
+    for speed in (SPEED, MEAN):
+        pace *= _like(((there[speed] - here[speed]) / _SPEED_MPS) ** 2)
+    days = (here[T] - there[T]) / _DAY_S
+    hour = path * _like(((days - np.rint(days)) * 24 / _HOURS) ** 2) if dated else 0.0
+    return near, path, pace, hour
 
 
 @njit(cache=True, nogil=True)

@@ -15,6 +15,8 @@ OUTCOMES = (
     "then_covered_m",
     *(f"then_left_at_{metres}m_m" for metres in _AHEAD_M),
 )
+"""Its speed there and at shares of the horizon, its distance over the horizon, and how far to the
+left of its heading it was after each distance."""
 
 
 def outcomes(
@@ -26,19 +28,19 @@ def outcomes(
     """
     t, rows = state[:, T], np.arange(len(state))
     opens = np.r_[True, (np.diff(rank) != 0) | (np.abs(np.diff(t - state[:, ELAPSED])) > 0.005)]
+    # Stretches lie further apart on this clock than any look ahead.
     clock = np.cumsum(np.where(opens, 2 * delay_s, np.diff(t, prepend=0)))
     last = np.searchsorted(clock, clock + delay_s, side="right") - 1
     wide, high = scales(state[:, Y], geographic)
     dx = np.where(opens, 0, np.diff(state[:, X], prepend=0) * wide)
     dy = np.where(opens, 0, np.diff(state[:, Y], prepend=0) * high)
     east, north, odometer = np.cumsum(dx), np.cumsum(dy), np.cumsum(np.hypot(dx, dy))
-    found = [state[:, STEP]]
-    for share in _HORIZONS:
-        a, b = (
-            between(t, t + (share + d) * horizon_s, rows, last, (odometer,))[0] for d in (-0.1, 0.1)
-        )
-        found.append((b - a) / (0.2 * horizon_s))
-    found.append(between(t, t + horizon_s, rows, last, (odometer,))[0] - odometer)
+
+    def covered(horizons: float) -> Floats:
+        return between(t, t + horizons * horizon_s, rows, last, (odometer,))[0] - odometer
+
+    speeds = [(covered(at + 0.1) - covered(at - 0.1)) / (0.2 * horizon_s) for at in _HORIZONS]
+    found = [state[:, STEP], *speeds, covered(1)]
     for metres in _AHEAD_M:
         e, n = between(odometer, odometer + metres, rows, last, (east, north))
         found.append((n - north) * state[:, SIN] - (e - east) * state[:, COS])

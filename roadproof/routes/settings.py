@@ -14,6 +14,7 @@ CONSTANTS = ("geographic", "dated", "horizon_s", "label_delay_s")
 """Fields that are the same throughout a study. They tell a model how to read the others."""
 LAGS_S = (2, 4, 8, 14, 22, 40)
 SPANS_S = (30, 120)
+MEMORIES_S = (60, 400)
 TRAIL_M = (60, 200, 600)
 TRAIL = tuple(f"{axis}_{metres}m_back_m" for metres in TRAIL_M for axis in ("east", "north"))
 """Where the vehicle came from, relative to the anchor."""
@@ -34,6 +35,14 @@ SIGNALS = (
     *(f"speed_spread_{span}s_mps" for span in SPANS_S),
     *(f"winding_{span}s_deg" for span in SPANS_S),
     *(f"off_course_{metres}m_deg" for metres in TRAIL_M),
+    *(
+        f"{name}_{memory}s{unit}"
+        for memory in MEMORIES_S
+        for name, unit in (
+            *(("off_trend", "_deg"), ("trend", ""), ("off_grid", "_deg"), ("grid", "")),
+            *(("slow_share", ""), ("stop_share", ""), ("turn_share", "")),
+        )
+    ),
     "standing_s",
     "since_stop_s",
     "since_stop_m",

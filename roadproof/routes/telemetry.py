@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadproof.routes.cleaning import Path, between
-from roadproof.routes.labels import Vectors, compare, length, turn_deg
-from roadproof.routes.settings import LAGS_S, SPANS_S, TRAIL_M, Labelling
+from roadproof.routes.labels import UNKNOWN, Vectors, compare, length, turn_deg
+from roadproof.routes.settings import LAGS_S, MANOEUVRES, MEMORIES_S, SPANS_S, TRAIL_M, Labelling
 from roadproof.routes.tracks import Floats, Indices
 
 _STEP_S = 1.0  # the shortest time over which ordinary GPS gives a usable speed
@@ -14,7 +14,7 @@ _STEP_M = 1.0
 
 def telemetry(path: Path, rows: Indices, labelling: Labelling) -> dict[str, Floats]:
     """`SIGNALS` and `TRAIL` at these fixes of the path. docs/forecasting.md defines each."""
-    window, least = labelling.window_s, labelling.heading_from_m
+    window, least = labelling.window_s, float(labelling.heading_from_m)
     every = np.arange(len(path.t))
     previous = np.maximum(every - 1, path.first)
     place = path.east + 1j * path.north
@@ -36,7 +36,7 @@ def telemetry(path: Path, rows: Indices, labelling: Labelling) -> dict[str, Floa
         "step_s": seconds[rows],
         "elapsed_s": t - path.t[first],
     }
-    signals |= _last_steps(path, rows, now)
+    signals |= _last_steps(path, rows, now) | _habits(path, rows, moved, seconds, labelling)
     for lag in LAGS_S:
         earlier = path.at(rows, -lag) - path.at(rows, -lag - window)
         signals[f"speed_change_{lag}s_mps"] = speed[rows] - length(earlier) / window
@@ -93,6 +93,45 @@ def _last_steps(path: Path, rows: Indices, now: Vectors) -> dict[str, Floats]:
         "step_turn_deg": turn_deg(now, last, _STEP_M),
         "step_yaw_deg_per_s": turn_deg(before, last, _STEP_M) / apart,
     }
+
+
+def _habits(
+    path: Path, rows: Indices, moved: Vectors, seconds: Floats, labelling: Labelling
+) -> dict[str, Floats]:
+    """Fading averages over the drive so far: where it is bound, how the streets lie, and how
+    often each manoeuvre has come."""
+    every, horizon, window = np.arange(len(moved)), labelling.horizon_s, labelling.window_s
+    earlier = path.at(every, -horizon) - path.at(every, -horizon - window)
+    done = np.where(np.isnan(earlier), UNKNOWN, compare(earlier, moved, labelling))
+    kinds = {
+        kind: np.isin(done, [n for n, name in enumerate(MANOEUVRES) if name.startswith(kind)])
+        for kind in ("slow", "stop", "turn")
+    }
+    metres = np.nan_to_num(length(moved))
+    weight = np.where(metres >= labelling.heading_from_m, metres * seconds, 0)
+    east, north = (
+        np.divide(one, metres, out=np.zeros(len(one)), where=weight > 0)
+        for one in (moved.real, moved.imag)
+    )
+    # Four times the angle is the same for all four directions of a street grid.
+    cos, sin = east**2 - north**2, 2 * east * north
+    directions = {"trend": (east, north, 1), "grid": (cos**2 - sin**2, 2 * cos * sin, 4)}
+
+    def mean(values: Floats, weights: Floats, memory: float) -> Floats:
+        whole = path.total(weights, memory)[rows]
+        return path.total(values * weights, memory)[rows] / np.where(whole > 0, whole, np.nan)
+
+    habits = {}
+    for memory in MEMORIES_S:
+        for name, (a, b, fold) in directions.items():
+            usual = mean(a, weight, memory) + 1j * mean(b, weight, memory)
+            habits[f"{name}_{memory}s"] = length(usual)
+            habits[f"off_{name}_{memory}s_deg"] = (
+                turn_deg(usual, a[rows] + 1j * b[rows], 0.01) / fold
+            )
+        for kind, happened in kinds.items():
+            habits[f"{kind}_share_{memory}s"] = mean(1.0 * happened, seconds * (done >= 0), memory)
+    return habits
 
 
 def _since(event: NDArray[np.bool_], clock: Floats, path: Path, rows: Indices) -> Floats:

@@ -11,9 +11,8 @@ from roadproof.errors import RoadproofError
 from roadproof.examples import Examples
 from roadproof.metrics.scores import point_score
 from roadproof.models.search import Progress, silent
-from roadproof.models.thresholds import Prediction
 from roadproof.routes import boosting
-from roadproof.routes.decision import Decision
+from roadproof.routes.decision import Decision, tempered
 from roadproof.routes.history import History, columns, route_keys
 from roadproof.routes.model import NETWORKS, About, Embed, Evidence, RouteModel, seen
 from roadproof.routes.settings import FIELDS, FRAMES, GROUP, MANOEUVRES, RouteModelling
@@ -29,7 +28,11 @@ _VALIDATION_SHARE = 0.15
 
 @dataclass(frozen=True)
 class Trained:
-    """A model, and which of the examples played each part. The three masks cover them once."""
+    """A model, and which of the examples played each part. The three masks cover them once.
+
+    Nothing is refitted, so `model.contenders` is fair on all rows but the `fitted`. Validation
+    routes did stop the fits and choose the model, so their scores are a little optimistic.
+    """
 
     model: RouteModel
     fitted: Mask
@@ -42,16 +45,6 @@ class Trained:
     @property
     def training_rows(self) -> int:
         return int(self.fitted.sum())
-
-    def contenders(self, examples: Examples, rows: Mask) -> dict[str, Prediction]:
-        """Every contender's forecasts for validation or calibration rows.
-
-        No weight was fitted to those rows, and they recall only the training routes. Validation
-        routes did stop the fits and choose the model, so their scores are a little optimistic.
-        """
-        if (rows & self.fitted).any():
-            raise ValueError("the models were fitted on some of these rows")
-        return self.model.contenders(examples.fields.filter(rows))
 
 
 def train(
@@ -103,7 +96,7 @@ def train(
     decisions, scores = {}, {}
     for name in ("telemetry", *networks):
         raw = evidence.raw(name, networks)
-        decisions[name] = Decision.fit(raw[calibration], y[calibration])
+        decisions[name] = Decision.fit(tempered(raw[calibration], y[calibration]), raw[~fitted])
         said = decisions[name].apply(raw[validation], modelling.abstain_below)
         scores[name] = point_score(
             "macro_f1", y[validation], said.proba, 0, predicted=said.predicted
