@@ -14,6 +14,7 @@ from roadproof.evaluation.usage import Usage
 from roadproof.records.derivation import Derivation
 from roadproof.records.labels import DEVELOPMENT, Class, focus_of, label_sql
 from roadproof.records.population import Population, to_examples
+from roadproof.records.weights import weights_of
 from roadproof.sql import identifier
 from roadproof.study.schema import Study, Target
 from roadproof.tables import with_constants
@@ -185,6 +186,8 @@ def _open(work: Work, scoring: _Scoring, request: Request) -> openings.Opening:
             f"The holdout of {work.ledger.study} has no labelled record to score. Records join it "
             "as they arrive and, where reports come late, as their months settle."
         )
+    for table in held.values():
+        weights_of(table)  # a bad weight must not use up an opening
     contract = load_contract(work).model_copy(update={"sealed_rows": digests.of_data(hashes)})
     files = {name: work.files(f"{name}/model") for name in populations}
     frozen = {f"{name}/{file}": data for name in files for file, data in files[name].items()}

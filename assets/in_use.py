@@ -58,8 +58,7 @@ def in_use_step(study: Study, records: Step, models: Mapping[str, Step]) -> Step
         "first made, and its score by month. It is empty until a person promotes a model.",
         partial(_in_use, today=today),
         {"records": records, "split": records.parents["split"]},
-        watches=lambda ledger: ledger.head(*promotions.EVENTS, "predicted"),
-        appends=True,
+        watches=lambda ledger: ledger.head(*promotions.EVENTS),
         claims={
             "model_degraded": "promoted_model_holds_up",
             "promoted_model_unusable": "promoted_model_fits_the_study",

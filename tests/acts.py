@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
+import pytest
+
 from assets.holdout import HOLDOUT
 from assets.studies import plan
 from warehouse.openings import Request
@@ -10,6 +12,14 @@ from warehouse.store import Store
 
 CHEAP = {"families": ["logistic"], "trials": 1, "folds": 2, "ablation": False}
 EXPERIMENTS = {"main": {"features": ["light", "speed"], "models": CHEAP}}
+
+
+@pytest.fixture(autouse=True, scope="module")
+def unrendered_plots():
+    """Rendering takes a quarter of a small build, and these tests read tables."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("warehouse.work.png", lambda figure: b"")
+        yield
 
 
 def flagged(home, name="city", **asked):

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -64,14 +65,14 @@ class Ledger:
         chain: list[Entry] = []
         for path in sorted((self._folder / "ledger").glob("[0-9]*.json")):
             try:
-                entry = Entry.model_validate_json(path.read_bytes())
+                entry, intact = _parsed(path.read_bytes())
             except ValidationError:
                 raise self._damaged(path, "is not a ledger entry") from None
             if entry.format > FORMAT:
                 raise RoadproofError(
                     f"{path} was written by a newer Roadproof. Upgrade to read it."
                 )
-            if entry.digest != entry.computed_digest():
+            if not intact:
                 raise self._damaged(path, "was changed after it was written")
             if entry.previous != (chain[-1].digest if chain else None):
                 raise self._damaged(path, "does not follow the entry before it")
@@ -129,6 +130,13 @@ class Ledger:
             f"The ledger of {self.study} is damaged: {path.relative_to(self.home.root)} {cause}. "
             f"The holdout stays shut. Restore state/{self.study} from a backup."
         )
+
+
+@lru_cache(maxsize=2**14)
+def _parsed(content: bytes) -> tuple[Entry, bool]:
+    """An entry, and whether it has its hash. A build reads years of nightly entries many times."""
+    entry = Entry.model_validate_json(content)
+    return entry, entry.digest == entry.computed_digest()
 
 
 def _user() -> str:

@@ -15,7 +15,10 @@ from warehouse.membership import SHUT, VISIBLE
 from warehouse.neighbours import neighbours
 from warehouse.parquet import to_parquet
 
-_REMEDY = "Undo the change or, to go ahead, say why under `split.reason`; the ledger will keep it."
+_REMEDY = (
+    "Undo the change or, to go ahead, say why under `split.reason`; the ledger will keep it. To "
+    "train on a holdout that has been released, use `roadproof new-round`."
+)
 
 
 def update(
@@ -37,9 +40,8 @@ def update(
             before = "handed"
         complete = turning or not entries or entries[-1].facts["rule"] != rule.terms()
         keeps_holdout = turning or (bool(entries) and rule.seals_all_of(entries[-1].facts["rule"]))
-        origins = [
-            one for (one,) in con.execute("SELECT DISTINCT origin FROM keys ORDER BY 1").fetchall()
-        ]
+        named = "SELECT origin, min(source_file) FROM keys GROUP BY 1 ORDER BY 1"
+        origins = dict(con.execute(named).fetchall())
         if not complete:
             refuse_reused_ids(con, rule, stored)
         redraws_groups = complete and keeps_holdout and isinstance(rule.split, GroupSplit)
@@ -69,6 +71,7 @@ def update(
         shown = f"(FROM {before if now.reason else membership.sightings(ledger)} WHERE {VISIBLE})"
         facts |= _against_neighbours(con, ledger, rule, facts, shown)
         facts |= _against_own_past(con, rule, before, entries, keeps_holdout)
+        facts |= _against_renumbering(con, before, entries, facts)
         if complete:  # a record whose file is away for now stays sealed or, in a later round, seen
             away = f"FROM {stored} ANTI JOIN placed USING (record_id)"
             con.execute(f"INSERT INTO placed {away} WHERE part IN {SHUT} OR {bool(now.start)}")
@@ -151,29 +154,62 @@ def _against_own_past(
     moved = "placed WHERE {} AND record_id IN (SELECT record_id FROM past WHERE {})".format
     unsealed = count(con, moved(VISIBLE, f"old IN {SHUT}"))
     seen = count(con, moved("part = 'holdout'", f"old NOT IN {SHUT}"))
-    cause = f"this change would unseal {unsealed:,} records."
+    _require_reason(
+        rule.split.reason, entries, unsealed, f"this change would unseal {unsealed:,} records."
+    )
+    return {"unsealed": unsealed, "seen": seen}
+
+
+def _against_renumbering(
+    con: Connection, before: str, entries: Sequence[Entry], facts: dict[str, Any]
+) -> dict[str, Any]:
     excused = [origin for entry in entries for origin in entry.facts["renumbered"]]
-    replaced = _replaced(con, before, excused)
+    replaced = _replaced(con, before, excused + _rolled_off(con, before, entries, facts))
     renumbered = {origin: gone for origin, gone, wholesale in replaced if wholesale}
-    if renumbered and not unsealed:
-        unsealed = sum(renumbered.values())
-        cause = (
-            f"{unsealed:,} sealed ids are gone, and new ids have taken their place. If a file was "
-            "renumbered, or a spreadsheet has changed its ids, sealed records would reach training."
-        )
+    unsealed = facts["unsealed"] or sum(renumbered.values())
+    cause = (
+        f"{unsealed:,} sealed ids are gone, and new ids have taken their place. If a file was "
+        "renumbered, or a spreadsheet has changed its ids, sealed records would reach training."
+    )
+    _require_reason(facts["reason"], entries, unsealed, cause)
+    vanished = sum(gone for _, gone, wholesale in replaced if not wholesale)
+    return {"unsealed": unsealed, "renumbered": list(renumbered), "vanished": vanished}
+
+
+def _require_reason(
+    reason: str | None, entries: Sequence[Entry], unsealed: int, cause: str
+) -> None:
     # A reason left in the file must not excuse every later change.
     used = {e.facts["reason"] for e in entries if e.facts["unsealed"] or e.facts["exposed"]}
-    if unsealed and rule.split.reason in {None, *used}:
-        again = " The reason there now was given for an earlier change." * bool(rule.split.reason)
-        again += " To train on a holdout that has been released, use `roadproof new-round`."
+    if unsealed and reason in {None, *used}:
+        again = " The reason there now was given for an earlier change." * bool(reason)
         raise RoadproofError(f"split: {cause} {_REMEDY}{again}")
-    vanished = sum(gone for _, gone, wholesale in replaced if not wholesale)
-    return {
-        "unsealed": unsealed,
-        "seen": seen,
-        "renumbered": list(renumbered),
-        "vanished": vanished,
-    }
+
+
+def _rolled_off(
+    con: Connection, before: str, entries: Sequence[Entry], facts: dict[str, Any]
+) -> list[str]:
+    """The undated files that have left a rolling window: no file has their name any more, and no
+    newcomer says what one of their sealed records said."""
+    names = set(facts["origins"].values())
+    left = [
+        origin
+        for entry in entries
+        if entry.facts["header"] == facts["header"]
+        for origin, name in entry.facts["origins"].items()
+        if name not in names and origin not in facts["origins"]
+    ]
+    if not left:
+        return []
+    found = con.execute(
+        f"""SELECT origin FROM {before} WHERE part = 'holdout' AND list_contains(?, origin)
+        GROUP BY origin HAVING bool_and(day IS NULL) AND count(content) > count(*) / 2
+            AND NOT bool_or(content IN (
+                SELECT keys.content FROM keys SEMI JOIN placed USING (record_id)
+                WHERE keys.content IS NOT NULL))""",
+        [sorted(set(left))],
+    )
+    return [origin for (origin,) in found.fetchall()]
 
 
 def _replaced(con: Connection, before: str, excused: list[str]) -> list[tuple[str, int, bool]]:

@@ -66,6 +66,9 @@ def promote(home: Home, name: str, **choice: Any) -> None:
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Default: print it.")
 @click.option("--experiment", help="Whose model to use. Default: the promoted, else the first.")
 @click.option("--current", is_flag=True, help="Use the current model, though one is promoted.")
+@click.option(
+    "--related", metavar="TABLE=FILE", multiple=True, help="The records' rows of a related table."
+)
 def score(home: Home, name: str, file: Path, **choice: Any) -> None:
     """Score new records with the promoted model, else the current one. They need no label."""
     from orchestration.commands.score import score

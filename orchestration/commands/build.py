@@ -7,14 +7,11 @@ from typing import Any
 import dagster as dg
 
 from assets.holdout import HOLDOUT
-from assets.metadata import key_of
 from assets.studies import Plan, plan, plans
-from orchestration.automation import STUDY_TAG
 from orchestration.commands import status
 from orchestration.commands.progress import showing
 from orchestration.commands.terminal import console, plain
-from orchestration.instance import new_run, open_instance
-from orchestration.service import run_definitions
+from orchestration.runs import execute
 from roadproof.errors import RoadproofError
 from warehouse.home import Home
 from warehouse.steps import STAGES, Stage, Step
@@ -76,19 +73,8 @@ def _with_publishing(home: Home, one: Plan, chosen: list[Step]) -> list[Step]:
 def _run(home: Home, one: Plan, job: str, steps: list[Step], config: dict[str, Any]) -> list[str]:
     """Run the steps, and return the message of each failure."""
     began = time.monotonic()
-    keys = [key_of(one.name, step) for step in steps]
-    with showing() as progress, open_instance(home) as instance, new_run(home, instance) as run_id:
-        result = (
-            run_definitions(home, one, dg.define_asset_job(job, keys))
-            .resolve_job_def(job)
-            .execute_in_process(
-                config | {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
-                instance=instance,
-                run_id=run_id,
-                raise_on_error=False,
-                tags={STUDY_TAG: one.name},
-            )
-        )
+    with showing() as progress:
+        result = execute(home, one, job, steps, config)
     took = f"{one.name}: {progress.tally()}, in {time.monotonic() - began:.1f} s"
     console(stderr=True).print(plain(took, "dim"))
     errors = [_cause(one.name, event) for event in result.get_step_failure_events()]

@@ -21,15 +21,23 @@ from warehouse.ledger import Ledger
 
 
 def evaluate(
-    file: Path, group: str | None, focus: str | None, seed: int, resamples: int, as_json: bool
+    file: Path,
+    group: str | None,
+    focus: str | None,
+    seed: int,
+    resamples: int,
+    as_json: bool,
+    weight: str | None = None,
 ) -> None:
     """Print every score of a predictions file."""
-    read = read_predictions(file, group, focus)
+    read = read_predictions(file, group, focus, weight)
     judged = replace(read.judged, resamples=resamples)
-    scores, classes = judged.scores(seed), class_scores(judged.y, judged.predicted, judged.classes)
+    scores = judged.scores(seed)
+    classes = class_scores(judged.y, judged.predicted, judged.classes, judged.weight)
     focus = judged.classes[judged.focus]
     if as_json:
-        found = {"focus": focus, "group": read.group, "scores": scores, "classes": classes}
+        found: dict[str, object] = {"focus": focus, "group": read.group, "weight": read.weight}
+        found |= {"scores": scores, "classes": classes}
         print(to_json(found, indent=1, inf_nan_mode="null").decode())
         return
     out = console()
@@ -37,6 +45,9 @@ def evaluate(
     out.print(
         plain(f"{len(judged.y):,} rows. The focus class is {focus}. Intervals resample {units}.")
     )
+    if read.weight:
+        worth = f"the rows are worth {scores[0].effective_rows:,.0f} of equal weight"
+        out.print(plain(f"All but support is weighted by {read.weight}: {worth}."))
     out.print(
         grid(["metric", "value (95% interval)"], ([s.metric, figure(vars(s))] for s in scores))
     )

@@ -2,14 +2,16 @@
 
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from assets.records import stored_region
 from assets.studies import Plan, plan
 from orchestration.commands.terminal import console, plain
 from roadproof.errors import RoadproofError
@@ -17,17 +19,17 @@ from roadproof.evaluation.predictor import Predictor
 from roadproof.evaluation.scoring import predictions
 from roadproof.evaluation.usage import definitions
 from roadproof.explain.reasons import reasons_in_words
-from roadproof.extracts.load import check_rejects, load
-from roadproof.extracts.locate import locate
 from roadproof.models.model import Model
-from roadproof.records import quality
+from roadproof.records import coordinates, quality
 from roadproof.records.derivation import Derivation
-from roadproof.records.keys import header_of, write_origins
+from roadproof.records.keys import content_sql, header_of
+from roadproof.records.new_records import files_by_table, read_new_records
+from roadproof.records.parts import Rule
 from roadproof.records.population import Population
 from roadproof.spreadsheet import write_table
 from roadproof.sql import Connection, connect, count, identifier
 from roadproof.study.expressions import references
-from roadproof.study.schema import ancestry
+from roadproof.study.schema import Study
 from warehouse import atomic, membership, promotions
 from warehouse.home import Home
 from warehouse.ledger import Ledger
@@ -45,7 +47,13 @@ class _Chosen:
 
 
 def score(
-    home: Home, name: str, file: Path, out: Path | None, experiment: str | None, current: bool
+    home: Home,
+    name: str,
+    file: Path,
+    out: Path | None,
+    experiment: str | None,
+    current: bool,
+    related: Sequence[str],
 ) -> None:
     """Write a prediction for each row, bar those that are sealed."""
     one, store, notes = plan(home, name), Store(home, name), console(stderr=True)
@@ -55,7 +63,7 @@ def score(
         store, one, experiment, current, lambda message: notes.print(plain(message, "dim"))
     )
     model = chosen.model
-    rows, remarks = _unsealed_rows(home, one, chosen.population, file)
+    rows, remarks = _unsealed_rows(home, one, chosen.population, file, related)
     scored = predictions(model, rows["record_id"], rows)
     # The model says nothing reliable about a record unlike those that it was trained on.
     outside = pa.compute.invert(rows["part"])
@@ -134,6 +142,23 @@ def _require_identity(con: Connection, ledger: Ledger, derivation: Derivation, f
         )
 
 
+def _twins(study: Study, shut: str, file: Path, scratch: Path) -> pa.Table:
+    """The file and line of each row that is a sealed record under another id, as the split sees it."""
+    rule, folder = Rule.of(study), scratch / "whole"
+    with connect() as con:
+        folder.mkdir()
+        # Scoring needs only some columns. A file whose others cannot be read is no copy.
+        with suppress(RoadproofError):
+            if study.id and count(con, f"{shut} WHERE content IS NOT NULL"):
+                read_new_records(con, study, [], study.own_columns(), file, {}, folder)
+                with rule.derivation.view(con, "extracted") as derived:
+                    return con.sql(
+                        f"""SELECT source_file, source_line FROM {derived}
+                        WHERE {content_sql(con, rule, "extracted")} IN (SELECT content FROM {shut})"""
+                    ).to_arrow_table()
+        return con.sql("SELECT '' AS source_file, 0::BIGINT AS line LIMIT 0").to_arrow_table()
+
+
 def _reasons(
     store: Store, one: Plan, chosen: _Chosen, model: Model, rows: pa.Table, remarks: list[str]
 ) -> pa.Array:
@@ -157,28 +182,22 @@ def _reasons(
 
 
 def _unsealed_rows(
-    home: Home, one: Plan, population: Population, file: Path
+    home: Home, one: Plan, population: Population, file: Path, related: Sequence[str]
 ) -> tuple[pa.Table, list[str]]:
     """The model's fields, and in `part` whether the record is in the population."""
     study, ledger = one.study, Ledger(home, one.name)
-    needed = ancestry([*population.fields, *study.id], study.columns)
+    needed = study.needs([*population.fields, *study.id])
     conditions = f"({study.population or 'true'}\n) AND {population.condition()}"
-    used = ancestry([*needed, *references(conditions)], study.columns)
-    derivation = Derivation.of(study, used)
-    columns = {
-        name: column.model_copy(update={"optional": column.optional or name not in needed})
-        for name, column in study.columns.items()
-        if name in used or not study.id
-    }
-    source = study.source.model_copy(update={"files": [str(file.absolute())]})
+    used = study.needs([*needed, *references(conditions)])
+    region = stored_region(Store(home, one.name), study)
+    derivation = replace(Derivation.of(study, used), region=region)
     with tempfile.TemporaryDirectory() as scratch, connect() as con:
-        files = locate(source, home.root, Path(scratch))
-        load(con, files, source, columns, scratch=Path(scratch))
-        check_rejects(con, source)
-        write_origins(con, files, source.sheet)
+        tables = files_by_table(study, related)
+        remarks = read_new_records(con, study, needed, used, file, tables, Path(scratch))
         shut = membership.sealed(ledger, membership.SHUT)
         if not study.id and count(con, shut):
             _require_identity(con, ledger, derivation, file)
+        con.register("twins", _twins(study, shut, file, Path(scratch)))
         with derivation.view(con, "extracted", {"population": conditions}) as derived:
             con.execute(
                 f"""CREATE TABLE visible AS
@@ -186,6 +205,7 @@ def _unsealed_rows(
                     NULL AS label
                 FROM (FROM {derived} ANTI JOIN {shut} USING (record_id)) ANTI JOIN (
                     SELECT source_file, line AS source_line FROM {shut} JOIN origins USING (origin)
+                    UNION ALL FROM twins
                 ) USING (source_file, source_line)"""
             )
             rows = con.sql(
@@ -193,8 +213,11 @@ def _unsealed_rows(
                 ({conditions}) IS NOT false AS part FROM visible ORDER BY source_file, source_line"""
             ).to_arrow_table()
         read = count(con, "extracted")
-        remarks = [f"Left out {read - len(rows):,} records that are sealed."] * (read > len(rows))
+        remarks += [f"Left out {read - len(rows):,} records that are sealed."] * (read > len(rows))
         rejected = [f for f in quality.about_files(con) if f.code == "rejected_rows"]
+        if derivation.place:
+            faults = "misplaced SEMI JOIN visible USING (source_file, source_line)"
+            rejected += coordinates.wrong_coordinates(con, derivation.place, faults)
         return rows, remarks + [
             f.message for f in rejected + quality.unreadable_values(con, "visible")
         ]

@@ -28,7 +28,7 @@ _QUERIES = {
     "bounds": """SELECT experiment, quantity, value FROM bounds
         WHERE valid AND quantity IN ('best_accuracy_low', 'best_accuracy_high')""",
     "scores": """SELECT experiment, model, part, metric, value, low, high, baseline, valid, reason,
-        optimistic, round, opening, seen FROM scores WHERE model = 'selected'""",
+        weighted, optimistic, round, opening, seen FROM scores WHERE model = 'selected'""",
 }
 
 
@@ -172,7 +172,8 @@ def show(found: Status, failures: bool = True, findings: bool = True) -> None:
         line(f"Experiment {experiment}", "bold")
         ends = sorted(row["value"] for row in found.bounds if row["experiment"] == experiment)
         if len(ends) == 2:
-            line(f"Best possible accuracy on its binned features: {ends[0]:.3f} to {ends[1]:.3f}.")
+            of = "the unweighted sample's" if any(r["weighted"] for r in found.scores) else "its"
+            line(f"Best possible accuracy on {of} binned features: {ends[0]:.3f} to {ends[1]:.3f}.")
         for model in (row for row in found.models if row["experiment"] == experiment):
             line(f"Model: {model['selection']}")
             scores = [row for row in found.scores if row["experiment"] == experiment]

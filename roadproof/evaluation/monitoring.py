@@ -63,7 +63,8 @@ def degraded(score: Score, holdout: Score) -> bool | None:
     else:
         loss, own = holdout.value - score.value, score.high - score.value
     theirs = (holdout.high - holdout.low) / 2
-    own = max(own, theirs * math.sqrt(holdout.rows / score.rows))
+    sizes = [one.effective_rows or one.rows for one in (holdout, score)]
+    own = max(own, theirs * math.sqrt(sizes[0] / sizes[1]))
     return loss > _ALARM_Z * math.hypot(own, theirs) / _INTERVAL_Z
 
 

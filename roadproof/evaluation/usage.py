@@ -14,7 +14,7 @@ from roadproof.study.schema import Study, ancestry
 def definitions(study: Study) -> dict[str, str]:
     """What each column means. How it is spelt in the files may change, as the files do."""
     return {
-        name: " ".join(f"{column.type} {column.sql or ''}".split())
+        name: " ".join(f"{column.type} {study.formula(name)}".split())
         for name, column in study.columns.items()
     }
 

@@ -40,11 +40,12 @@ def read_keys(con: Connection, rule: Rule, source: Source, read: str) -> None:
     day = f"{moment}::DATE"
     reported = f"{identifier(rule.reported)}::DATE AS reported," if rule.reported else ""
     undated = f"{day} IS NULL" if rule.date and needs_dates(rule.split) else "false"
+    twin = content_sql(con, rule, rows) if _has_twins(con, rule, rows) else None
     with rule.derivation.view(con, rows, {"population": rule.population}) as derived:
         con.execute(
             f"""CREATE OR REPLACE TEMP TABLE keys AS SELECT keyed.*, origin FROM (
                 SELECT record_id, source_file, source_line, {day} AS day, {moment} AS moment, {reported}
-                    coalesce({_unit(con, rule, rows)}, record_id) AS unit,
+                    coalesce({_unit(rule, twin)}, record_id) AS unit, {twin or "NULL::UBIGINT"} AS content,
                     coalesce({enclosed(rule.population or "true")}, false) AS inside,
                     CASE WHEN record_id IS NULL THEN 'the id is blank'
                          WHEN {undated} THEN 'the date is blank or unreadable' END AS rejection
@@ -60,40 +61,56 @@ def read_keys(con: Connection, rule: Rule, source: Source, read: str) -> None:
     check_rejects(con, source)
 
 
-def _unit(con: Connection, rule: Rule, rows: str) -> str:
+def content_sql(con: Connection, rule: Rule, rows: str) -> str:
+    """SQL for the hash that twins share: of the column that marks them, or all of a row but its id."""
+    if rule.twins:
+        words = rf"regexp_replace(lower({identifier(rule.twins)}), '[^\p{{L}}\p{{N}}]', '', 'g')"
+        # Months apart, a short text recurs by chance.
+        shortest = 1 if isinstance(rule.split, ShareSplit | CountSplit) else _LONG_TEXT
+        return f"if(len({words}) >= {shortest}, md5_number_lower({words}), NULL)"
+    values = (f"lower({n})" if kind == "VARCHAR" else n for n, kind in _values(con, rule, rows))
+    return f"hash({', '.join(values) or 'NULL'})"
+
+
+def _unit(rule: Rule, twin: str | None) -> str:
     """SQL for what a row must share its part with. NULL leaves its record on its own."""
     if group := group_of(rule.split):
         return f"'g' || lower({identifier(group)}::VARCHAR)"
-    at_random, twin = isinstance(rule.split, ShareSplit | CountSplit), None
-    if rule.twins and not isinstance(rule.split, NoSplit):
-        words = rf"regexp_replace(lower({identifier(rule.twins)}), '[^\p{{L}}\p{{N}}]', '', 'g')"
-        # Months apart, a short text recurs by chance.
-        twin = f"if(len({words}) >= {1 if at_random else _LONG_TEXT}, {words}, NULL)"
-    elif at_random:  # equal rows have equal dates, so a split by date keeps them together anyway
-        twin = _telling_content(con, rule, rows)
-    if not twin:
-        return "NULL"
     # Twins go by their first id, so that what a record says never decides its part.
-    return f"if({twin} IS NULL, NULL, min(record_id) OVER (PARTITION BY {twin}))"
+    return (
+        f"if({twin} IS NULL, NULL, min(record_id) OVER (PARTITION BY {twin}))" if twin else "NULL"
+    )
 
 
-def _telling_content(con: Connection, rule: Rule, rows: str) -> str | None:
-    """SQL for all of a row but its id, if equal rows cannot be lookalikes.
+def _has_twins(con: Connection, rule: Rule, rows: str) -> bool:
+    """Whether equal content marks one record entered twice.
 
     In a table of codes, different crashes are often recorded alike. With a time of day, a position
     or free text, they are not. Without an id, lookalikes stay together too, unless most rows are such.
     """
+    if group_of(rule.split) or isinstance(rule.split, NoSplit):
+        return False
+    if rule.twins:
+        return True
+    # Equal rows have equal dates, so a split by date keeps them together anyway.
+    if not isinstance(rule.split, ShareSplit | CountSplit) or not (
+        values := _values(con, rule, rows)
+    ):
+        return False
+    fine = [name for name, kind in values if kind in ("VARCHAR", "DOUBLE", "TIMESTAMP")]
+    sizes = ", ".join(f"count(DISTINCT {name})" for name in fine) or "0"
+    [(finest, distinct, total)] = con.execute(
+        f"""SELECT greatest({sizes}), count(DISTINCT {content_sql(con, rule, rows)}), count(*)
+        FROM {rows}"""
+    ).fetchall()
+    telling = finest >= _TELLING * distinct or not rule.derivation.id
+    return telling and distinct >= total / _MOST_COPIES
+
+
+def _values(con: Connection, rule: Rule, rows: str) -> list[tuple[str, str]]:
+    """The quoted name and the type of each column that says what happened, in no file's order."""
     relation = con.table(rows)
     types = dict(zip(relation.columns, map(str, relation.types), strict=True))
     apart = [*rule.id_sources, *rule.derivation.outcomes]
-    names = [name for name in header_of(con, rows) if name not in apart]
-    fine = [identifier(name) for name in names if types[name] in ("VARCHAR", "DOUBLE", "TIMESTAMP")]
-    if not names:
-        return None
-    values = (f"lower({identifier(n)})" if types[n] == "VARCHAR" else identifier(n) for n in names)
-    content = f"hash({', '.join(values)})"
-    sizes = ", ".join(f"count(DISTINCT {name})" for name in fine) or "0"
-    query = f"SELECT greatest({sizes}), count(DISTINCT {content}), count(*) FROM {rows}"
-    [(finest, distinct, total)] = con.execute(query).fetchall()
-    telling = finest >= _TELLING * distinct or not rule.derivation.id
-    return content if telling and distinct >= total / _MOST_COPIES else None
+    names = sorted((name for name in header_of(con, rows) if name not in apart), key=str.lower)
+    return [(identifier(name), types[name]) for name in names]

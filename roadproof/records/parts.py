@@ -1,7 +1,8 @@
 """Giving records their parts. Nothing here reads an outcome or stores anything.
 
 A *membership* table has a row for each record ever placed: `record_id`, `part`, `unit` (its group,
-else itself), `day`, and the `origin` (file content) and `line` where it was first seen.
+else itself), `day`, and the `origin` (file content) and `line` where it was first seen. A sealed
+record has the hash of its `content` too, where that tells its twins.
 """
 
 from dataclasses import dataclass
@@ -29,7 +30,7 @@ PARTS = ("excluded", "earlier", "later", "train", "validation", "withheld", "hol
 _FEWEST_REUSED = 5
 _MOST_REDATED = 0.05
 NO_MEMBERS = """(SELECT '' AS record_id, '' AS part, '' AS unit, NULL::DATE AS day, '' AS origin,
-    0::BIGINT AS line WHERE false)"""
+    0::BIGINT AS line, NULL::UBIGINT AS content WHERE false)"""
 
 
 @dataclass(frozen=True)

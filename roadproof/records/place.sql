@@ -37,6 +37,7 @@ records AS (
         {parts}[max(rank)] AS part,
         min(unit) AS unit,
         min(day) AS day,
+        min(content) AS content,
         min(struct_pack(origin, source_line)) AS first_seen
     FROM ranked GROUP BY record_id
 ),
@@ -52,5 +53,6 @@ SELECT
     unit,
     day,
     first_seen.origin AS origin,
-    first_seen.source_line AS line
+    first_seen.source_line AS line,
+    if(records.part IN ('holdout', 'withheld'), content, NULL) AS content
 FROM records

@@ -6,6 +6,7 @@ from sklearn.metrics import average_precision_score
 
 from roadproof.errors import RoadproofError
 from tests.acts import CHEAP, EXPERIMENTS, codes, flagged, shown
+from tests.acts import unrendered_plots as unrendered_plots
 from tests.homes import CITY, crashes
 
 DATES = {

@@ -10,6 +10,7 @@ from orchestration.instance import open_instance
 from orchestration.service import definitions
 from orchestration.settings import Settings
 from roadproof.evaluation import holdout
+from tests.acts import release
 from tests.homes import CITY, FINISHED, crashes
 
 FLAG = {"resources": {"vault": {"config": {"open_holdout": "city"}}}}
@@ -171,3 +172,20 @@ def test_a_copy_of_a_study_gets_no_fresh_first_look(built):
 def test_a_flagged_run_of_everything_publishes_the_scores_last(built):
     assert launch(built, FLAG, job="__ASSET_JOB").success
     assert built.sql(HOLDOUT_SCORES) == [(1, False)]
+
+
+def test_a_round_and_a_promotion_need_a_persons_flag(built):
+    def flag(**keys):
+        return {"resources": {"vault": {"config": {"open_holdout": "city", **keys}}}}
+
+    release(built)
+    assert not launch(built, flag(new_round=2), {"dagster/schedule_name": "nightly"}).success
+    assert not launch(built, flag(new_round=0)).success
+    assert launch(built, flag(promote="main", reason="It passed")).success
+    assert launch(built, flag(new_round=2)).success
+    assert (
+        "since it was last built" in built.run("open-holdout", "city", FINISHED, fails=True).output
+    )
+    events = ["refused", "refused", "promoted", "round", "refused"]
+    assert [entry.event for entry in built.events()][-5:] == events
+    assert "These results are from round 1" in built.run("status", "city").output

@@ -37,6 +37,13 @@ def test_sealed_records_are_left_out_and_counted(built):
     assert f"Left out {600 - len(expected)} records that are sealed" in told
 
 
+def test_a_sealed_record_is_left_out_under_another_id_too(built):
+    got, _ = scored(built, [row | {"id": f"x{row['id']}"} for row in crashes(2020)])
+    assert {row["record_id"][1:] for row in got} == {
+        r["id"] for r in crashes(2020)
+    } - built.sealed()
+
+
 def test_a_missing_feature_is_named(built):
     assert (
         "No file has the column speed"

@@ -417,3 +417,15 @@ def test_a_duplicate_in_capitals_shares_its_part(home):
     home.write_rows("again.csv", again)
     parts = placed(home)
     assert all(parts[row["id"]] == parts[f"1{row['id']}"] for row in crashes(2020))
+
+
+def test_an_undated_window_of_files_rolls_on_but_may_not_come_back_renumbered(home):
+    home.write_city(date=None)
+    placed(home)
+    (home.root / "data/2020.csv").unlink()
+    home.write_rows("2022.csv", crashes(2022))
+    assert codes(home) == []
+    (home.root / "data/2021.csv").unlink()
+    home.write_rows("2021 v2.csv", [row | {"id": f"x{row['id']}"} for row in crashes(2021)])
+    with pytest.raises(RoadproofError, match="renumbered"):
+        placed(home)

@@ -1,10 +1,13 @@
+import shutil
 from collections import Counter
+from functools import cache
 
 import pytest
 
 from roadproof.errors import RoadproofError
 from tests.acts import EXPERIMENTS, codes, flagged, release, shown
-from tests.homes import crashes
+from tests.acts import unrendered_plots as unrendered_plots
+from tests.homes import TestHome, crashes
 
 DATES = {
     "strategy": "dates",
@@ -22,10 +25,27 @@ DEVELOPMENT = {"train", "validation"}
 NEW = {row["id"]: str(row["day"]) for row in crashes(2022)}
 
 
-def released(home, split, **keys):
-    home.write_city(split=split, experiments=EXPERIMENTS, **keys)
-    release(home)
-    return home.sealed()
+@pytest.fixture(scope="module")
+def released_homes(tmp_path_factory):
+    @cache
+    def make(strategy):
+        home = TestHome(tmp_path_factory.mktemp(strategy))
+        home.write_city(split=SPLITS[strategy], experiments=EXPERIMENTS)
+        release(home)
+        return home.root
+
+    return make
+
+
+@pytest.fixture
+def released(home, released_homes):
+    """Fills the home with a study whose holdout has been released, and returns those ids."""
+
+    def copy(strategy):
+        shutil.copytree(released_homes(strategy), home.root, dirs_exist_ok=True)
+        return home.sealed()
+
+    return copy
 
 
 def placed(home, name="city"):
@@ -34,8 +54,8 @@ def placed(home, name="city"):
 
 
 @pytest.mark.parametrize("strategy", SPLITS)
-def test_a_round_trains_on_released_records_and_seals_only_newcomers(home, strategy):
-    old = released(home, SPLITS[strategy])
+def test_a_round_trains_on_released_records_and_seals_only_newcomers(home, released, strategy):
+    old = released(strategy)
     seen = set(shown(home)) | old
     home.run("new-round", "city")
     parts = placed(home)
@@ -55,8 +75,8 @@ def test_a_round_trains_on_released_records_and_seals_only_newcomers(home, strat
     assert (home.sealed(), codes(home)) == (sealed, []), "a harmless edit moves no seal"
 
 
-def test_a_round_by_dates_moves_the_validation_period_and_keeps_gaps_out(home):
-    released(home, DATES)
+def test_a_round_by_dates_moves_the_validation_period_and_keeps_gaps_out(home, released):
+    released("dates")
     told = home.run("new-round", "city", "--from", "2022-03-01", "--until", "2022-06-30").output
     assert "dated from 2022-03-01 to 2022-06-30" in told
     home.write_rows("2022.csv", crashes(2022))
@@ -68,8 +88,8 @@ def test_a_round_by_dates_moves_the_validation_period_and_keeps_gaps_out(home):
         assert due in (None, parts[row["id"]])
 
 
-def test_periods_written_into_the_study_file_are_obeyed_but_seal_nothing_seen(home):
-    released(home, DATES)
+def test_periods_written_into_the_study_file_are_obeyed_but_seal_nothing_seen(home, released):
+    released("dates")
     moved = {"train": ["2020-01-01", "2021-09-30"], "holdout": ["2021-12-01", "2022-06-30"]}
     home.amend("city", split={"strategy": "dates", **moved})
     with pytest.raises(RoadproofError, match="roadproof new-round"):
@@ -95,8 +115,8 @@ def test_a_round_needs_a_release_and_a_period_that_nothing_has_seen(home):
     assert "Round 2 of city is not over" in home.run("new-round", "city", fails=True).output
 
 
-def test_a_record_that_came_after_the_release_stays_sealed_and_a_seen_one_never_is(home):
-    released(home, SPLITS["share"])
+def test_a_record_that_came_after_the_release_stays_sealed_and_a_seen_one_never_is(home, released):
+    released("share")
     (home.root / "data/2021.csv").unlink()
     home.write_rows("2022.csv", crashes(2022))
     placed(home)
@@ -133,7 +153,7 @@ def test_studies_that_share_a_holdout_take_their_rounds_together(home):
     assert [(e.facts["opening"], e.facts["seen"]) for e in home.events("opened")] == [
         (1, False)
     ] * 2
-    with pytest.raises(RoadproofError, match="by the study city.*--opening 2"):
+    with pytest.raises(RoadproofError, match=r"by the study city.*--opening 2"):
         flagged(home, "copy")
 
 
