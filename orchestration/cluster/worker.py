@@ -19,6 +19,7 @@ from orchestration.cluster.broker import Broker, celery_options
 from orchestration.cluster.staff import role, share
 from orchestration.instance import open_instance
 from resources.warehouse import has_died
+from roadproof.errors import RoadproofError
 from roadproof.models import threads
 from warehouse import presence
 from warehouse.home import VARIABLE, Home
@@ -28,7 +29,7 @@ _MOST_KIB = 2 * 1024 * 1024
 
 
 def work(home: Home) -> int:
-    """Take steps until Ctrl-C or SIGTERM, which let the current one finish. Gives the exit code."""
+    """Take steps until Ctrl-C, or SIGTERM, which lets the current one finish. Gives the exit code."""
     os.environ[VARIABLE] = str(home.root)
     broker = Broker.connect()
     app = make_app(celery_options())
@@ -54,10 +55,11 @@ def _once(home: Home, broker: Broker, instance: dg.DagsterInstance) -> type:
         """Runs a step only for a run that still waits for it, and on its first delivery only."""
 
         def before_start(self, task_id: str, args: Any, kwargs: Any) -> None:
-            run = instance.get_run_by_id(_run_id(kwargs))
-            wanted = run and run.status == dg.DagsterRunStatus.STARTED and not has_died(home, run)
-            if not (run and wanted and broker.claim(task_id, presence.announce(home, "step"))):
+            if not broker.claim(task_id, presence.announce(home, "step")):
                 raise Ignore
+            run = instance.get_run_by_id(_run_id(kwargs))
+            if not run or run.status != dg.DagsterRunStatus.STARTED or has_died(home, run):
+                raise RoadproofError("its run has ended, or is of another home than the worker's.")
             threads.limit(asked or share(home))
             PROGRESS.handlers = [_Relay(broker, run.run_id)]
 

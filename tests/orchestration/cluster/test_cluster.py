@@ -14,7 +14,7 @@ from orchestration import runs
 from orchestration.cluster import executor
 from orchestration.cluster.broker import Broker
 from orchestration.instance import open_instance
-from tests.homes import QUICK, TestHome, crashes
+from tests.homes import CITY, QUICK, TestHome
 from tests.service import Service, eventually
 from tests.stack import running
 from warehouse import failures, presence
@@ -27,7 +27,8 @@ PARTS = ["code", "daemon", "ui", "reports"]
 
 
 @pytest.fixture(scope="module")
-def stack(tmp_path_factory):
+def stack(tmp_path_factory, built_once):
+    """`built_once` comes first, so that it is built without the cluster."""
     home = TestHome(tmp_path_factory.mktemp("shared"))
     home.write_city()
     with running(home) as stack, pytest.MonkeyPatch.context() as patch:
@@ -101,7 +102,8 @@ def test_a_worker_refuses_the_holdout_without_the_flag(stack):
 
 def test_a_killed_worker_loses_nothing_and_the_next_build_completes(stack):
     home, before = stack.home, stack.home.tables()
-    home.write_rows("2022.csv", crashes(2022, 50))
+    longer = CITY["experiments"]["main"] | {"models": QUICK | {"trials": 3}}
+    home.write_study(experiments={"main": longer})
     with ThreadPoolExecutor(1) as thread:
         result = thread.submit(build, home)
         scratch = home.derived("city") / "main" / ".lightgbm.work"
@@ -121,7 +123,7 @@ def test_a_killed_worker_loses_nothing_and_the_next_build_completes(stack):
     stack.start("worker", victim)
     failures.record_nightly(home, "city", "It failed.", datetime.now(UTC))
     home.run("build")
-    assert home.sql("SELECT sum(rows) FROM split_summary") == [(1250,)]
+    assert home.sql("SELECT count(*) FROM trials") == [(3,)]
     assert home.status()["failures"] == {}
     eventually(lambda: len(presence.alive(home, "worker")) == 2)
 
