@@ -112,7 +112,8 @@ def _tables(
     }
     columns |= {track.time: Column() if track.clock == "timestamp" else number}
     columns |= {name: Column() for name in (track.date, track.route) if name}
-    required = set(columns)
+    required = set(columns)  # checked below, where the remedy can name the keys of `track`
+    columns = {name: one.model_copy(update={"optional": True}) for name, one in columns.items()}
     stamp = " || ' ' || ".join(identifier(name) for name in (track.date, track.time) if name)
     unit = 1000 if track.clock == "unix_ms" else 1
     selected = dict(zip("xy", map(identifier, track.position), strict=True))
@@ -137,8 +138,8 @@ def _tables(
         ).fetchall():
             if lacking := sorted(required.intersection(absent)):
                 raise RoadproofError(
-                    f"{name} has no column {lacking[0]}, which other track files have. Give it the "
-                    "same header, or leave it out of `files` or `members`."
+                    f"{name} has no column {lacking[0]}. Name the files' columns under `track`, or "
+                    "leave this one out of `files` or `members`."
                 )
         listed = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in selected.items())
         rows = con.sql(f"SELECT source_file, source_line, {listed} FROM extracted").to_arrow_table()

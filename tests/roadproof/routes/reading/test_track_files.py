@@ -150,6 +150,7 @@ BOMB = '<!DOCTYPE gpx [<!ENTITY a "aaaa">]><gpx>&a;</gpx>'
         ),
         ({"a.csv": as_csv(ROWS, lambda t: stamp(t, "01/02/2024 %H:%M:%S"))}, {}, "`track.order"),
         ({"a.gpx": as_gpx([ROWS])}, {"clock": "undated"}, "a.gpx is GPX"),
+        ({"a.csv": as_csv(ROWS)}, {"route": "trip"}, "no column trip. Name .* under `track`"),
         ({"a.gpx": BOMB}, {}, "declares XML entities"),
         ({"a.gpx": "<gpx>\n<trk></gpx>"}, {}, "line 2 is damaged XML"),
         ({"a.gpx": "<kml/>"}, {}, "not GPX"),
