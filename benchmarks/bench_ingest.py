@@ -1,6 +1,5 @@
 """The `raw` step on a simulated US Accidents file, hashing included, beside pandas and DuckDB."""
 
-import resource
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -10,7 +9,6 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import pandas as pd
-import psutil
 
 from assets.raw import raw_step
 from benchmarks.timing import Comparison, timed
@@ -32,16 +30,16 @@ SCANS = {
 Ingest = Callable[[Path], None]
 
 
-def run() -> Iterator[Comparison | str]:
+def run() -> Iterator[Comparison]:
     for rows in SIZES:
         with tempfile.TemporaryDirectory() as name:
             yield from _compare(Path(name), rows)
 
 
-def _compare(home: Path, rows: int) -> Iterator[Comparison | str]:
+def _compare(home: Path, rows: int) -> Iterator[Comparison]:
     write_us_accidents(home / "data", rows)
     task = f"Ingest {rows:,} simulated rows ({_csv(home).stat().st_size / 1e6:.0f} MB)"
-    seconds, megabytes = _apart(_roadproof, home)
+    seconds = _apart(_roadproof, home)
     store, step = _store(home), _step()
     with connect() as con:
         store.attach(con, step, "raw")
@@ -51,11 +49,10 @@ def _compare(home: Path, rows: int) -> Iterator[Comparison | str]:
             "the same with engine='pyarrow'": partial(_pandas, engine="pyarrow"),
             "DuckDB read_csv to Parquet": _duckdb,
         }.items():
-            peer_seconds, peer_megabytes = _apart(ingest, home)
+            peer_seconds = _apart(ingest, home)
             same = con.execute(CHECK + literal(home / "out.parquet")).fetchall()
             assert same == answer, (peer, same, answer)
             yield Comparison(task, seconds, peer, peer_seconds)
-            yield f"  peak memory: {megabytes:,} MB; peer: {peer_megabytes:,} MB"
         con.execute(f"ATTACH {literal(home / 'table.duckdb')} AS whole")
         con.execute("CREATE TABLE whole.extracted AS FROM raw.extracted; DETACH whole")
     for what, query in SCANS.items():
@@ -107,13 +104,7 @@ def _scan(home: Path, query: str) -> list[tuple[object, ...]]:
         return con.execute(query).fetchall()
 
 
-def _apart(ingest: Ingest, home: Path) -> tuple[float, int]:
-    """Seconds and peak megabytes, from a process of its own."""
+def _apart(ingest: Ingest, home: Path) -> float:
+    """Timed in a process of its own, so that the peak memory is its own too."""
     with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
-        return pool.submit(_measure, ingest, home).result()
-
-
-def _measure(ingest: Ingest, home: Path) -> tuple[float, int]:
-    seconds, _ = timed(lambda: ingest(home), repeats=3)
-    unit = 1 if psutil.MACOS else 1024
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit // 10**6
+        return pool.submit(timed, partial(ingest, home), repeats=3).result()[0]
