@@ -181,7 +181,7 @@ def _refuse_upheavals(
 def _replaced(con: Connection, before: int, brought: int) -> int:
     """How many ids went while new ones filled their months, if that is most of a month or file."""
     [(wholesale, swapped)] = con.execute(
-        """SELECT coalesce(sum(gone) FILTER (2 * gone > old AND 2 * added > gone), 0),
+        """SELECT coalesce(sum(gone) FILTER (2 * gone > old AND 3 * added > gone), 0),
             coalesce(sum(least(gone, added)), 0)
         FROM (
             SELECT count(*) FILTER (change = 'withdrawn') AS gone,

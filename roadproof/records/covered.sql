@@ -1,13 +1,13 @@
--- The living records that the snapshot in `arriving` withdraws: those that it lacks, from the
--- periods that it restates. It restates a period if it has at least half as many records there.
--- A day is judged alone if it has enough records to tell, else with its month, else with its year.
+-- The living records that the snapshot in `arriving` withdraws: those that it lacks, from the days
+-- that it restates. The day, its month and its year must each pass, so that neither a few late
+-- records nor the edge of a file can withdraw what another file gave.
 WITH held AS (
     SELECT living.record_id, living.scope, living.day, living.family,
         arriving.record_id IS NOT NULL AS held
     FROM living LEFT JOIN arriving USING (record_id) WHERE NOT living.gone
 ),
 days AS (
-    SELECT scope, day, sum(old) AS old, sum(held) AS held,
+    SELECT scope, day, sum(old) AS old, sum(held) AS held, sum(new) AS new,
         greatest(sum(held), least(sum(old), sum(new))) AS restated
     FROM (
         SELECT scope, day, 1 AS old, held::INTEGER AS held, 0 AS new FROM held
@@ -16,15 +16,20 @@ days AS (
     ) GROUP BY ALL
 ),
 restated AS (
-    FROM days
+    FROM days, (SELECT count(*) AS size FROM arriving)
     WINDOW month AS (PARTITION BY scope, year(day), month(day)), year AS (PARTITION BY scope, year(day))
-    QUALIFY CASE WHEN old >= {enough} THEN 2 * restated >= old
-        WHEN sum(old) OVER month >= {enough} THEN 2 * sum(restated) OVER month >= sum(old) OVER month
-        ELSE 2 * sum(restated) OVER year >= sum(old) OVER year END
+    QUALIFY (old < {enough} OR 2 * restated >= old)
+        AND CASE WHEN sum(old) OVER month >= {enough}
+            THEN 2 * sum(restated) OVER month >= sum(old) OVER month
+            ELSE 4 * sum(held) OVER month >= 3 * sum(old) OVER month
+                OR 2 * sum(restated) OVER year >= sum(old) OVER year
+                AND sum(old - restated) OVER month <= greatest(2, sum(restated) OVER month) END
+        AND (2 * sum(restated) OVER year >= sum(old) OVER year
+            OR 2 * sum(new) OVER (PARTITION BY year(day)) > size)
 ),
 -- A few strays of another file are not its to withdraw. Many unknown ids are left to be refused.
 covered AS (
-    SELECT scope, day FROM restated, (SELECT count(*) AS size FROM arriving)
+    SELECT scope, day FROM restated
     WINDOW year AS (PARTITION BY scope, year(day))
     QUALIFY 2 * sum(held) OVER year >= sum(old) OVER year
         OR (day IS NOT NULL OR NOT {dated}) AND sum(old - held) OVER year

@@ -70,6 +70,12 @@ def test_a_snapshot_withdraws_only_from_the_periods_that_it_restates(count):
     assert standing(files, "snapshots") == pairs(first + again + third + late)
 
 
+def test_a_new_year_that_repeats_much_of_december_withdraws_none_of_it():
+    first, second = year(2020, 400), year(2021, 400)
+    files = {"2020.csv": first, "2021.csv": first[-25:] + second}
+    assert standing(files, "snapshots") == pairs(first + second)
+
+
 def test_a_whole_snapshot_withdraws_all_that_it_lacks():
     files = {"v1.csv": year(2019) + year(2020), "v2.csv": year(2020)}
     assert standing(files, "snapshots", revisions={"whole": True}) == pairs(year(2020))
