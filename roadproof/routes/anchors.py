@@ -29,7 +29,9 @@ def anchors(tracks: Tracks, labelling: Labelling) -> pa.Table:
     a route, `t_s` rises.
     """
     path = cleaning.clean(tracks, labelling)
-    ready = path.t - labelling.window_s >= path.t[path.first]
+    # A logger that is always slower than `gap_s` would give rows only where the vehicle stood.
+    steady = path.total(np.where(np.diff(path.t, prepend=0) <= labelling.gap_s, 1.0, 0.0)) > 0
+    ready = steady & (path.t - labelling.window_s >= path.t[path.first])
     rows = np.flatnonzero(_spaced(path.route, path.t, ready, float(labelling.spacing_s)))
     fix, label = path.fix[rows], manoeuvres(path, rows, labelling)
     constants = {

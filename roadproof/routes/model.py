@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import lightgbm as lgb
 import numpy as np
@@ -43,15 +43,17 @@ class Evidence:
     frames: Indices
     """Rows × `FRAMES`: indexes into `embeddings`, or -1."""
 
-    def for_network(
-        self, name: str, rows: NDArray[np.bool_] | slice = slice(None)
-    ) -> tuple[Embeddings, Indices, boosting.Inputs | None]:
+    def where(self, rows: NDArray[np.bool_]) -> Self:
+        """The same about only these rows."""
+        return type(self)(self.inputs[rows], self.boosted[rows], self.embeddings, self.frames[rows])
+
+    def for_network(self, name: str) -> tuple[Embeddings, Indices, boosting.Inputs | None]:
         """The embeddings, frames and telemetry that one of `NETWORKS` takes."""
-        frames = self.frames[rows, -1:] if name == "one_frame" else self.frames[rows]
+        frames = self.frames[:, -1:] if name == "one_frame" else self.frames
         if name != "fusion":
             return self.embeddings, frames, None
-        odds = np.log(self.boosted[rows] + _FLOOR).astype(np.float32)
-        return self.embeddings, frames, np.column_stack([self.inputs[rows], odds])
+        odds = np.log(self.boosted + _FLOOR).astype(np.float32)
+        return self.embeddings, frames, np.column_stack([self.inputs, odds])
 
     def raw(self, name: str, networks: Mapping[str, "Fusion"]) -> Floats:
         """A learned model's probabilities, before calibration."""
@@ -73,7 +75,7 @@ def seen(fields: pa.Table, embed: Embed | None) -> tuple[Embeddings, Indices]:
 class About(BaseModel, frozen=True):
     """model.json: all of the model but its trees, networks and place history."""
 
-    format: int = 1
+    format: Literal[1] = 1
     family: str
     """The learned model that is shipped."""
     classes: tuple[str, ...] = MANOEUVRES

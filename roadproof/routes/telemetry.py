@@ -104,7 +104,7 @@ def _habits(
     earlier = path.at(every, -horizon) - path.at(every, -horizon - window)
     done = np.where(np.isnan(earlier), UNKNOWN, compare(earlier, moved, labelling))
     kinds = {
-        kind: np.isin(done, [n for n, name in enumerate(MANOEUVRES) if name.startswith(kind)])
+        kind: np.array([name.startswith(kind) for name in MANOEUVRES], dtype=np.float64)[done]
         for kind in ("slow", "stop", "turn")
     }
     metres = np.nan_to_num(length(moved))
@@ -130,7 +130,7 @@ def _habits(
                 turn_deg(usual, a[rows] + 1j * b[rows], 0.01) / fold
             )
         for kind, happened in kinds.items():
-            habits[f"{kind}_share_{memory}s"] = mean(1.0 * happened, seconds * (done >= 0), memory)
+            habits[f"{kind}_share_{memory}s"] = mean(happened, seconds * (done != UNKNOWN), memory)
     return habits
 
 

@@ -79,25 +79,18 @@ def train(
             x[fitted], y[fitted], rank[fitted], boost_seed, rounds
         )
     evidence = Evidence(x, boosted, *seen(fields, embed if framed else None))
-    networks: dict[str, Fusion] = {}
-    for name in NETWORKS if framed else ():
-        from roadproof.routes.fusion import fit_fusion
-
-        progress(f"Fitting {name}")
-        networks[name] = fit_fusion(
-            *evidence.for_network(name, fitted),
-            y[fitted],
-            len(MANOEUVRES),
-            (*evidence.for_network(name, validation), y[validation]),
-            modelling.fusion,
-            derive_seed(seed, name),
-        )
+    networks = (
+        _networks(evidence, y, fitted, validation, modelling, seed, progress) if framed else {}
+    )
 
     decisions, scores = {}, {}
     for name in ("telemetry", *networks):
-        raw = evidence.raw(name, networks)
-        decisions[name] = Decision.fit(tempered(raw[calibration], y[calibration]), raw[~fitted])
-        said = decisions[name].apply(raw[validation], modelling.abstain_below)
+        calibrating, validating = (
+            evidence.where(rows).raw(name, networks) for rows in (calibration, validation)
+        )
+        temperature = tempered(calibrating, y[calibration])
+        decisions[name] = Decision.fit(temperature, np.vstack([calibrating, validating]))
+        said = decisions[name].apply(validating, modelling.abstain_below)
         scores[name] = point_score(
             "macro_f1", y[validation], said.proba, 0, predicted=said.predicted
         )
@@ -114,6 +107,31 @@ def train(
     )
     model = RouteModel(about, history, booster, networks, embed)
     return Trained(model, fitted, calibration, validation, _selection(family, scores, modelling))
+
+
+def _networks(
+    evidence: Evidence,
+    y: Indices,
+    fitted: Mask,
+    validation: Mask,
+    modelling: RouteModelling,
+    seed: int,
+    progress: Progress,
+) -> dict[str, "Fusion"]:
+    from roadproof.routes.fusion import fit_fusion
+
+    networks = {}
+    for name in NETWORKS:
+        progress(f"Fitting {name}")
+        networks[name] = fit_fusion(
+            *evidence.where(fitted).for_network(name),
+            y[fitted],
+            len(MANOEUVRES),
+            (*evidence.where(validation).for_network(name), y[validation]),
+            modelling.fusion,
+            derive_seed(seed, name),
+        )
+    return networks
 
 
 def _parts(examples: Examples, share: float, seed: int) -> tuple[Indices, Mask, Mask, Mask]:

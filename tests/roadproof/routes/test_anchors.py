@@ -143,6 +143,14 @@ def test_a_logger_that_sleeps_hides_no_stop(drive, tracks_from, standing, found,
     assert at(anchors(tracks, RULES), 20)["manoeuvre"] == manoeuvre
 
 
+def test_a_slow_logger_gives_no_rows_rather_than_only_its_stops(drive, tracks_from):
+    tracks = tracks_from(drive((90, 10, 0), (90, 0, 0), (90, 10, 0))[::15])
+    assert not len(anchors(tracks, RULES))
+    assert {"continue", "stop"} <= set(
+        anchors(tracks, Labelling(gap_s=20))["manoeuvre"].to_pylist()
+    )
+
+
 @given(seed=st.integers(0, 999), share=st.floats(0, 1), geographic=st.booleans())
 def test_cutting_a_route_short_or_dropping_others_changes_no_input(
     rough_tracks, seed, share, geographic
