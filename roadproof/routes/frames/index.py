@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from itertools import islice
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -53,8 +54,10 @@ def index_frames(frames: Frames, root: Path, routes: Spans, scratch: Path) -> pa
         tasks = (listed[at : at + _FILES_A_TASK] for at in range(0, len(listed), _FILES_A_TASK))
         read = pool.map(lambda task: [_read(p, e, frames, routes, footage) for p, e in task], tasks)
         found = [row for task in read for rows in task for row in rows]
-    if not any(row.route in routes for row in found):
-        found = _placed_by_time(found, routes)
+        if not any(row.route in routes for row in found):
+            if frames.timezone is None:
+                _require_zone(listed, found, frames, footage)
+            found = _placed_by_time(found, routes)
     return table_of(Frame, _checked(found, routes, frames.max_age))
 
 
@@ -99,15 +102,14 @@ def _entries(frames: Frames, root: Path, footage: Footage, scratch: Path) -> dic
 def _read(
     place: Place, entry: Entry, frames: Frames, routes: Spans, footage: Footage
 ) -> list[Frame]:
-    zone, path = ZoneInfo(frames.timezone), place.path
+    zone, path = ZoneInfo(frames.timezone or "UTC"), place.path
     is_video = path.suffix.lower() in videos.SUFFIXES
     start, prefix = stamps.in_name(path.stem, zone)
     if entry.time is not None:
         start = stamps.in_cell(entry.time, zone)
     # An image's whole name is not tried, since image 7 has nothing to do with route 7.
-    names = [path.stem] * is_video + [prefix.strip("-_ .")] * (prefix != path.stem)
-    names += [part.removesuffix(".zip") for part in reversed(path.parent.parts)]
-    route = entry.route or next((name for name in names if name in routes), None)
+    own = [path.stem] * is_video + [prefix.strip("-_ .")] * (prefix != path.stem)
+    route = entry.route or _named_after(own, path.parent.parts, routes)
     if entry.problem:
         return [Frame(route, None, None, entry.problem, str(place))]
     try:
@@ -128,6 +130,28 @@ def _read(
         return [Frame(route, when, None, str(why), str(place))]
     start += frames.offset
     return [Frame(route, start + after, str(one), None, str(place)) for after, one in pictures]
+
+
+def _named_after(own: list[str], folders: tuple[str, ...], routes: Spans) -> str | None:
+    """The route with one of a file's `own` names, else its nearest folder's, as `1` or `bus/1`."""
+    parts = [folder.removesuffix(".zip") for folder in folders]
+    paths = [[*parts, name] for name in own] + [parts[:end] for end in range(len(parts), 0, -1)]
+    endings = ("/".join(path[start:]) for path in paths for start in range(len(path)))
+    return next((name for name in endings if name in routes), None)
+
+
+def _require_zone(
+    listed: list[tuple[Place, Entry]], found: list[Frame], frames: Frames, footage: Footage
+) -> None:
+    """Hours out, a frame falls outside the route that it names, but may fall within another."""
+    for row in islice((row for row in found if not row.problem and not row.route), 1):
+        place, entry = next(one for one in listed if str(one[0]) == row.file)
+        elsewhere = frames.model_copy(update={"timezone": "Asia/Tokyo"})
+        if _read(place, entry, elsewhere, {}, footage)[0].t != row.t:
+            raise RoadproofError(
+                "The frames name no route, so they are placed by time, and their times give no "
+                "zone. Set the camera's `timezone` under `frames`, such as America/Chicago or UTC."
+            )
 
 
 def _placed_by_time(found: list[Frame], routes: Spans) -> list[Frame]:

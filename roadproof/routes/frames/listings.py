@@ -1,19 +1,21 @@
 """Routes and times that are listed apart from the pictures: in a table, or in a file of times."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC
 from pathlib import Path, PurePosixPath
 
 from roadproof.errors import RoadproofError
 from roadproof.extracts.load import check_rejects, load
 from roadproof.extracts.locate import locate
-from roadproof.routes.frames import images
+from roadproof.routes.frames import images, stamps
 from roadproof.routes.frames.footage import Footage
 from roadproof.routes.frames.references import Place, Unreadable
 from roadproof.routes.frames.settings import FrameTable
-from roadproof.sql import connect
+from roadproof.sql import connect, identifier
 from roadproof.study.columns import Column
 
 
@@ -31,25 +33,29 @@ def from_table(
 ) -> dict[Place, Entry]:
     """Each picture's row, and a problem for each row whose file is not among the pictures."""
     columns = {
-        "frame file": Column(aliases=[table.file]),
-        "frame route": Column(aliases=[table.route], optional=table.route == "route"),
-        "frame time": Column(aliases=[table.time]),
+        name: Column(optional=name == "route") for name in (table.file, table.route, table.time)
     }
     with connect() as con:
         load(con, locate(table, root, scratch), table, columns, scratch=scratch)
         check_rejects(con, table)
+        file, route, time = map(identifier, (table.file, table.route, table.time))
         rows = con.execute(
-            """SELECT DISTINCT trim("frame file"), trim("frame route"), "frame time" FROM extracted
-            WHERE "frame file" IS NOT NULL ORDER BY ALL"""
+            f"""SELECT DISTINCT trim({file}), trim({route}), {time} FROM extracted
+            WHERE {file} IS NOT NULL ORDER BY ALL"""
         ).fetchall()
+    if all(stamps.in_cell(time or "", UTC) is None for _, _, time in rows):
+        raise RoadproofError(
+            f"{', '.join(table.files)}, column {table.time}: no row has a file and a time that can "
+            "be read. Write times as seconds, or year first as in 2024-01-31 12:00:05.5."
+        )
     by_ending = defaultdict(list)
     for place in places:
-        parts = place.path.parts
+        parts = _parts(str(place))
         for ending in {parts[start:] for start in range(len(parts))}:
             by_ending[ending].append(place)
     said: dict[Place, set[Entry]] = defaultdict(set)
     for file, route, time in rows:
-        parts = PurePosixPath(file.replace("\\", "/")).parts
+        parts = _parts(file)
         matches = by_ending.get(parts, [])
         if len(matches) > 1:
             matches = by_ending.get((route, *parts), matches)
@@ -97,6 +103,11 @@ def from_times(
         listed = {place: n - first for place, n in numbers.items() if n - first < len(lines)}
         entries |= {place: Entry(time=lines[line]) for place, line in listed.items()}
     return entries
+
+
+def _parts(path: str) -> tuple[str, ...]:
+    """Alike whether Windows or macOS wrote the path."""
+    return PurePosixPath(unicodedata.normalize("NFC", path).replace("\\", "/")).parts
 
 
 def _lines(place: Place, footage: Footage) -> list[str]:

@@ -1,11 +1,10 @@
 """The `frames` section: where the pictures are, and how each gets its route and time."""
 
 from typing import Annotated, Self
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, field_validator, model_validator
 
-from roadproof.study.columns import Source
+from roadproof.study.columns import Column, Source
 from roadproof.study.section import Code, Codes, Section
 
 SLOTS = ("frame_1", "frame_2", "frame_3")
@@ -34,8 +33,8 @@ class Frames(Section):
     """A table of file, route and time."""
     times: str | None = None
     """For numbered images: the name of a file of times, one a line, in their folder or above it."""
-    timezone: str = "UTC"
-    """The camera's time zone, such as `America/Chicago`, for dates and times that give none."""
+    timezone: str | None = None
+    """The camera's time zone, for dates and times that give none. Default: UTC."""
     offset: float = Field(default=0, allow_inf_nan=False)
     """Seconds to add to each frame's time, for a camera whose clock differs from the track's."""
     spacing: float = Field(default=2, gt=0, allow_inf_nan=False)
@@ -45,12 +44,8 @@ class Frames(Section):
 
     @field_validator("timezone")
     @classmethod
-    def _known_zone(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError(f"{name!r} is no time zone; write one such as Europe/Paris") from None
-        return name
+    def _known_zone(cls, name: str | None) -> str | None:
+        return Column(type="datetime", zone=name).zone
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

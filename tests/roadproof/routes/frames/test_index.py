@@ -42,6 +42,13 @@ def test_a_folder_a_zip_or_a_prefix_names_the_route(shelf):
     assert shelf.level(rows[-1]["frame"]) == pytest.approx(90, abs=2)
 
 
+def test_routes_of_one_name_are_told_apart_by_their_folders(shelf):
+    shelf.image("bus/1/front/2.0.jpg")
+    shelf.image("van/1/3.0.jpg")
+    routes = dict.fromkeys(("bus/1", "van/1"), (0, 9))
+    assert placed(shelf.index(routes)) == [("bus/1", 2), ("van/1", 3)]
+
+
 def test_frames_without_a_route_go_to_the_only_one_under_way(shelf):
     for after in (5, 15, 25, 35):
         shelf.image(f"{T + after}.jpg")
@@ -49,6 +56,14 @@ def test_frames_without_a_route_go_to_the_only_one_under_way(shelf):
     assert placed(rows) == [("a", T + 5), ("b", T + 25)]
     assert "several routes" in problems(rows)[f"{T + 15}.jpg"]
     assert "no route" in problems(rows)[f"{T + 35}.jpg"]
+
+
+def test_local_times_are_not_placed_by_guessing_their_zone(shelf):
+    shelf.image("20240131_120005.jpg")
+    routes = {"earlier": (T, T + 60), "noon": (T + 6 * 3600, T + 7 * 3600)}
+    with pytest.raises(RoadproofError, match="Set the camera's `timezone`"):
+        shelf.index(routes)
+    assert shelf.index(routes, timezone="America/Chicago")[0]["route"] == "noon"
 
 
 def test_the_frames_of_a_vehicle_without_a_track_are_not_given_to_another(shelf):
@@ -97,6 +112,13 @@ def test_a_table_gives_routes_and_times_and_its_gaps_are_reported(shelf):
         "3.jpg": "the table gives it several routes or times",
         "4.jpg": "it has no time, or none that can be read without doubt",
     }
+
+
+def test_a_table_whose_times_lost_their_seconds_is_refused(shelf):
+    shelf.image("a/1.jpg")
+    shelf.path("list.csv").write_text("file,time\n1.jpg,1/31/2024 12:00\n")
+    with pytest.raises(RoadproofError, match=r"list\.csv, column time"):
+        shelf.index(BOTH, table={"files": "frames/list.csv"})
 
 
 @pytest.mark.parametrize("first", [0, 1])
