@@ -1,8 +1,9 @@
 """The steps of a study whose files come in deliveries, or in several related tables."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
 from functools import partial
+
+import pyarrow as pa
 
 from assets.raw import raw_step
 from assets.split import members_of, placed_rows
@@ -10,30 +11,18 @@ from roadproof import digests
 from roadproof.findings import Finding
 from roadproof.records import children, quality
 from roadproof.records.assembly import OWN, Assembly, assemble
+from roadproof.records.changes import Delivery
 from roadproof.records.derivation import Derivation
 from roadproof.study.ancestry import ancestry
 from roadproof.study.columns import Column
 from roadproof.study.schema import Study
-from roadproof.tables import table_of
+from roadproof.tables import table_of, with_constants
 from warehouse.arrivals import EVENT, Arrivals, Terms
 from warehouse.membership import SHUT
 from warehouse.steps import Step
 from warehouse.work import Work
 
 _UNREAD = {"description", "known", "bins", "optional"}
-
-
-@dataclass(frozen=True)
-class _Row:
-    table_name: str
-    delivery: int
-    files: list[str]
-    added: int
-    changed: int | None
-    withdrawn: int
-    records: int
-    lost: list[str]
-    vanished: int
 
 
 def assembly_steps(study: Study, raw: Step) -> list[Step]:
@@ -114,12 +103,15 @@ def _terms(study: Study) -> dict[str, Terms]:
 def _assembled(work: Work, assembly: Assembly, terms: dict[str, Terms]) -> None:
     stored = {name: Arrivals(work.ledger, name, terms[name]) for name in assembly.delivered}
     assembled = assemble(work.con, assembly, {name: one.history() for name, one in stored.items()})
-    rows = []
+    told = []
     for name, one in stored.items():
         for arrival in assembled.arrivals[name]:
             one.append(arrival)
-        rows += [_Row(name, at, **asdict(told)) for at, told in enumerate(one.deliveries(), 1)]
-    work.write("deliveries", table_of(_Row, rows))
+        rows = table_of(Delivery, one.deliveries())
+        numbers = pa.array(range(1, len(rows) + 1), pa.int64())
+        told.append(with_constants(rows.add_column(0, "delivery", numbers), table_name=name))
+    if told:
+        work.write("deliveries", pa.concat_tables(told))
     work.write("found", table_of(Finding, assembled.findings))
     if OWN in stored:
         work.con.execute(
