@@ -21,7 +21,7 @@ from orchestration.instance import open_instance
 from resources.warehouse import has_died
 from roadproof.errors import RoadproofError
 from roadproof.models import threads
-from warehouse import presence
+from warehouse import code, presence
 from warehouse.home import VARIABLE, Home
 
 _MOST_KIB = 2 * 1024 * 1024
@@ -32,6 +32,8 @@ def work(home: Home) -> int:
     """Take steps until Ctrl-C, or SIGTERM, which lets the current one finish. Gives the exit code."""
     os.environ[VARIABLE] = str(home.root)
     broker = Broker.connect()
+    # Hashed now, so that after an upgrade on disk the old code's results never pass for the new's.
+    code.digest(code.closure(["assets.studies"]))
     app = make_app(celery_options())
     create_task(app, base=_once(home, broker, open_instance(home)), shared=False)
     name = presence.announce(home, role())
