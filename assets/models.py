@@ -57,7 +57,11 @@ def model_step(study: TableStudy, name: str, examples: Step, searches: Mapping[s
         {"examples": examples, **searches},
         modules=("roadproof.models.model", *family_modules(searches)),
         load=partial(_load),
-        claims={"scarce_class": "every_class_can_be_learnt", "no_skill": "beats_the_baseline"},
+        claims={
+            "scarce_class": "every_class_can_be_learnt",
+            "no_skill": "beats_the_baseline",
+            "sampled_search": "the_search_used_every_record",
+        },
         kinds=("python",),
     )
 
@@ -135,6 +139,7 @@ def _model(work: Work, experiment: str, modelling: Modelling, seed: int) -> None
     from roadproof.evaluation.validation import Validation
     from roadproof.models.final import finalise
     from roadproof.models.review import Doubt
+    from roadproof.models.sampled import SearchSample
     from roadproof.models.selection import Standing, select
 
     examples = load_examples(work)
@@ -165,7 +170,9 @@ def _model(work: Work, experiment: str, modelling: Modelling, seed: int) -> None
     )
     remedy = "Merge it with another class under `target.classes`, or add records."
     scarce = [Finding("scarce_class", "warning", "target", told, remedy) for told in final.warnings]
-    work.report(scarce + validation.findings, experiment=experiment)
+    sampled = SearchSample.of(examples, modelling, seed, final.training_rows)
+    work.write("search_sample", table_of(SearchSample, [sampled]), experiment=experiment)
+    work.report(scarce + validation.findings + sampled.findings(), experiment=experiment)
     for name, figure in validation.plots().items():
         work.plot(name, figure)
 

@@ -1,6 +1,5 @@
 -- What a column holds, judged from its filled values read as text.
 SELECT
-    count(*) AS distinct_values,
     sum((isfinite(TRY_CAST(replace(v, ',', '.') AS DOUBLE)) IS TRUE)::BIGINT * n) / sum(n) AS numbers,
     sum((TRY_CAST(v AS TIMESTAMP) IS NOT NULL)::BIGINT * n) / sum(n) AS dates,
     sum((regexp_full_match(v, '\d\d?:\d\d(:\d\d)?'))::BIGINT * n) / sum(n) AS times,

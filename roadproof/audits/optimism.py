@@ -14,7 +14,8 @@ from roadproof.findings import Finding
 from roadproof.metrics.names import Metric
 from roadproof.metrics.scores import paired_difference, point_score
 from roadproof.models.features import fold_designs
-from roadproof.models.folds import sample
+from roadproof.models.folds import Rows, sample
+from roadproof.models.thinning import Thinning
 from roadproof.models.threads import side_by_side
 from roadproof.seeds import derive_seed
 from roadproof.tables import table_of
@@ -43,6 +44,8 @@ class SplitGap:
     high: float
     records: int
     scored: int
+    share_kept: float
+    """Of the commoner side's training records, in every fit. It is 1 unless they were thinned."""
     valid: bool
     reason: str | None
 
@@ -52,8 +55,9 @@ def audit_split_optimism(examples: Examples, seed: int) -> Audit:
 
     Forward, it is fitted on the three earlier quarters. At random, each record is scored by a fit
     on a random three quarters without it. The scored records and training sizes are thus the same,
-    and the gap has a paired interval. Past 200,000 records it uses a seeded sample. Without dates,
-    or with too few of the focus class on either side, the table is empty. It ignores weights.
+    and the gap has a paired interval. Past 200,000 records it uses a seeded sample, and it thins a
+    class as a search does. Without dates, or with too few of the focus class on either side, the
+    table is empty. It ignores weights.
     """
     gaps = _gaps(replace(examples, weight=None), seed)
     findings = []
@@ -64,6 +68,8 @@ def audit_split_optimism(examples: Examples, seed: int) -> Audit:
             f"{gap.random:.3f} under a random split and {gap.forward:.3f} when trained on earlier "
             f"records only: a gap of {gap.gap:.3f} (95% interval {gap.low:.3f} to {gap.high:.3f})."
         )
+        if gap.share_kept < 1:
+            message += f" Each fit kept a seeded {gap.share_kept:.0%} of the commoner side."
         remedy = "Split by date, and quote only scores on later records."
         findings.append(Finding("split_optimism", "warning", "split", message, remedy))
     tables = {"split_optimism": table_of(SplitGap, gaps)}
@@ -91,10 +97,11 @@ def _gaps(examples: Examples, seed: int) -> list[SplitGap]:
     splits = [(np.flatnonzero(~late), np.flatnonzero(late))]
     for one in np.unique(fold[late]):
         # Where many records share the day of the cut, fewer than three quarters come before it.
-        thinning = derive_seed(seed, "optimism", "fold", one)
-        train = sample(np.flatnonzero(fold != one), int((~late).sum()), thinning)
+        fold_seed = derive_seed(seed, "optimism", "fold", one)
+        train = sample(np.flatnonzero(fold != one), int((~late).sum()), fold_seed)
         splits.append((train, np.flatnonzero(late & (fold == one))))
-    forward, *pieces = side_by_side(lambda split: _predicted(examples, *split, seed), splits)
+    thinning = Thinning.of(examples.y[~late])
+    forward, *pieces = side_by_side(lambda one: _predicted(examples, *one, thinning, seed), splits)
     random = np.empty_like(forward)
     for one, piece in zip(np.unique(fold[late]), pieces, strict=True):
         random[fold[late] == one] = piece
@@ -105,21 +112,22 @@ def _gaps(examples: Examples, seed: int) -> list[SplitGap]:
             metric, y, random, forward, examples.cluster[late], focus, seed=seed
         )
         scores = point_score(metric, y, random, focus), point_score(metric, y, forward, focus)
-        sizes = len(examples), len(y)
+        sizes, told = (len(examples), len(y)), (gap.valid, gap.reason)
         gaps.append(
-            SplitGap(metric, *scores, gap.value, gap.low, gap.high, *sizes, gap.valid, gap.reason)
+            SplitGap(metric, *scores, gap.value, gap.low, gap.high, *sizes, thinning.share, *told)
         )
     return gaps
 
 
 def _predicted(
-    examples: Examples, train: NDArray[np.intp], scored: NDArray[np.intp], seed: int
+    examples: Examples, train: Rows, scored: Rows, thinning: Thinning, seed: int
 ) -> NDArray[np.float64]:
     from roadproof.models.families.lightgbm import LightGBM
 
     seed = derive_seed(seed, "optimism", "model")
     fitting, scoring = fold_designs(examples, train, scored, (), seed)
-    return LightGBM(fitting).fit(_MODEL, seed).predict(scoring.x)
+    trees = LightGBM(thinning.design(fitting, seed)).fit(_MODEL, seed)
+    return thinning.undone(trees.predict(scoring.x))
 
 
 def _plot(gaps: list[SplitGap]) -> "Figure":

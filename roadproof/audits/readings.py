@@ -66,20 +66,22 @@ def as_written(audited: Audited, name: str, distinct: int = 0) -> Reading:
 
 def read(rows: Rows, name: str) -> Reading:
     """How to read a column. What undeclared text holds is judged from the sample."""
-    query = files(__package__).joinpath("contents.sql").read_text()
-    column = identifier(name)
-    distinct, numbers, dates, times, words = rows.audited.con.sql(
-        query.format(column=column, sample=rows.sample)
-    ).fetchall()[0]
-    declared = rows.audited.columns[name].type
+    con, column, declared = rows.audited.con, identifier(name), rows.audited.columns[name].type
+    [(distinct,)] = con.sql(f"SELECT count(DISTINCT {column}) FROM {rows.sample}").fetchall()
     if distinct <= _FEW_VALUES or declared == "category":
         return as_written(rows.audited, name, distinct)
     if declared in ("integer", "number"):
         return _binned(rows, name, f"{column}::DOUBLE", distinct)
+    if declared in ("date", "datetime"):
+        numbers, dates, times, words = 0, 1, 0, 0
+    else:
+        query = files(__package__).joinpath("contents.sql").read_text()
+        query = query.format(column=column, sample=rows.sample)
+        [(numbers, dates, times, words)] = con.sql(query).fetchall()
     if numbers >= 0.9:
         number = f"TRY_CAST(replace({column}::VARCHAR, ',', '.') AS DOUBLE)"
         return _binned(rows, name, number, distinct)
-    if declared in ("date", "datetime") or dates >= 0.9:
+    if dates >= 0.9:
         return Reading(name, "dates", f"left({column}::VARCHAR, 7)", distinct)
     if declared == "time" or times >= 0.9:
         hour = f"lpad(split_part({column}::VARCHAR, ':', 1), 2, '0') || ' h'"

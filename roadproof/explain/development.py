@@ -22,6 +22,7 @@ def development_contributions(
     position[parts.fitting] = np.arange(len(parts.fitting))
     fitted = position[rows] >= 0
     if model.features.lookups and fitted.any():
-        _, design = fit_features(examples.take(parts.fitting), modelling.derived, seed)
-        x[fitted] = design.x[position[rows][fitted]]
+        kept, place = np.unique(position[rows][fitted], return_inverse=True)
+        _, design = fit_features(examples.take(parts.fitting), modelling.derived, seed, kept)
+        x[fitted] = design.x[place]
     return contributions(model, fields, x)

@@ -11,10 +11,11 @@ from roadproof.examples import Examples
 from roadproof.models.contrasts import Contrast, contrasts
 from roadproof.models.family import family_named
 from roadproof.models.features import Design, Matrix, fold_designs
-from roadproof.models.fitting import attempt, prepare
+from roadproof.models.fitting import Trainer
 from roadproof.models.folds import partition
 from roadproof.models.search import Progress, Search, silent
 from roadproof.models.settings import SearchSettings
+from roadproof.models.thinning import Thinning
 from roadproof.models.threads import side_by_side
 from roadproof.seeds import derive_seed
 
@@ -53,9 +54,12 @@ def ablate(
     ]
 
     def fitted(variant: Variant) -> Matrix:
-        families = (prepare(search.family, *map(variant, fold)) for fold in folds)
+        trainers = (
+            Trainer(search.family, variant(train), variant(scored), Thinning.of(train.y), seed)
+            for train, scored in folds
+        )
         fit_seed = derive_seed(seed, "ablation")
-        return np.vstack([attempt(one, search.parameters, fit_seed).proba for one in families])
+        return np.vstack([one.attempt(search.parameters, fit_seed).proba for one in trainers])
 
     # Fitted anew, as the search's own probabilities won a contest and would flatter every block.
     fields = set(examples.fields.column_names)

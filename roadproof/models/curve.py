@@ -7,10 +7,11 @@ import numpy as np
 from roadproof.examples import Examples
 from roadproof.models.contrasts import Contrast, contrasts
 from roadproof.models.features import fold_designs
-from roadproof.models.fitting import attempt, prepare
+from roadproof.models.fitting import Trainer
 from roadproof.models.folds import FEWEST_RECORDS, Fold, Partition, partition, sample
 from roadproof.models.search import Progress, Search, silent
 from roadproof.models.settings import SearchSettings
+from roadproof.models.thinning import Thinning
 from roadproof.seeds import derive_seed
 
 _SHARES = (1.0, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
@@ -47,7 +48,9 @@ def learning_curve(
         for fold, most in zip(folds, sizes, strict=True):
             train = sample(fold.train, most, seed)
             sides = fold_designs(examples, train, fold.scored, modelling.derived, seed)
-            pieces.append(attempt(prepare(search.family, *sides), search.parameters, seed).proba)
+            # The same thinning at every size, or the curve would show its changes too.
+            trainer = Trainer(search.family, *sides, Thinning.of(examples.y[fold.train]), seed)
+            pieces.append(trainer.attempt(search.parameters, seed).proba)
         proba = np.vstack(pieces)
         full = proba if full is None else full
         points[:0] = [

@@ -2,10 +2,10 @@
 
 import json
 from abc import ABC
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,6 +81,8 @@ class Encoded:
 class DenseFamily(Family, ABC):
     """Encodes its records once, for all trials."""
 
+    most_shipped: ClassVar = 1_000_000
+
     def __init__(self, train: Design, scored: Design | None = None) -> None:
         super().__init__(train, scored)
         self.encoders = [Encoder.fit(one, train.x[:, at]) for at, one in enumerate(train.inputs)]
@@ -89,3 +91,7 @@ class DenseFamily(Family, ABC):
     @cached_property
     def scored_x(self) -> NDArray[Any]:
         return encode(self.encoders, self.scored.x)
+
+    def asking(self, x: Matrix) -> Callable[[Encoded], Matrix]:
+        encoded = self.scored_x if x is self.scored.x else encode(self.encoders, x)
+        return lambda estimator: estimator.inner.predict(encoded)

@@ -4,7 +4,7 @@ import importlib
 import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
@@ -72,6 +72,9 @@ class Family(ABC):
     thread_safe: ClassVar[bool] = False
     """Whether fits in several threads at once give what they give alone."""
 
+    most_shipped: ClassVar[int | None] = None
+    """The most records that fit a shipped model, after thinning. None fits it on every record."""
+
     def __init__(self, train: Design, scored: Design | None = None) -> None:
         self.train = train
         # The final fit has no watch, and so scores nothing.
@@ -90,6 +93,10 @@ class Family(ABC):
     @abstractmethod
     def load(cls, files: Mapping[str, bytes]) -> Estimator:
         """Read what `Estimator.to_files` wrote."""
+
+    def asking(self, x: Matrix) -> Callable[[Any], Matrix]:
+        """What gives any of its estimators' probabilities for these rows, prepared only once."""
+        return lambda estimator: estimator.predict(x)
 
     def ship(self, ranked: Sequence[Parameters], growth: float, seed: int) -> Estimator:
         """The final model, from the best trials first, on `growth` times as many records."""

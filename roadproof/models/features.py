@@ -67,6 +67,13 @@ class Design:
     def categorical(self) -> list[int]:
         return [at for at, one in enumerate(self.inputs) if one.kind == "category"]
 
+    def rows(self, kept: Rows) -> Self:
+        """These records only, given in order."""
+        if len(kept) == len(self.y):
+            return self
+        weight = None if self.weight is None else self.weight[kept] / self.weight[kept].mean()
+        return replace(self, x=self.x.T.take(kept, axis=1).T, y=self.y[kept], weight=weight)
+
     def columns(self, kept: Sequence[int]) -> Self:
         """The same records with these inputs only."""
         return replace(self, x=self.x[:, kept], inputs=tuple(self.inputs[at] for at in kept))
@@ -101,9 +108,13 @@ class Features:
 
 
 def fit_features(
-    examples: Examples, derived: Sequence[Rate | Cells], seed: int
+    examples: Examples, derived: Sequence[Rate | Cells], seed: int, kept: Rows | None = None
 ) -> tuple[Features, Design]:
-    """The definition, and these records' own inputs, whose rates come from other clusters."""
+    """The definition, and these records' own inputs, whose rates come from other clusters.
+
+    With `kept`, distinct positions in order, all records fit it but only those get inputs.
+    """
+    kept = None if kept is None or len(kept) == len(examples) else kept
     fields, n_classes = examples.fields, len(examples.classes)
     inputs = [one for name in fields.column_names for one in _plain_inputs(fields, name)]
     many_valued = [Rate(rate=one.fields) for one in inputs if len(one.levels) > MOST_LEVELS]
@@ -117,14 +128,15 @@ def fit_features(
     for at, (place, (names, widths)) in enumerate(places.items()):
         lookup, out_of_fold = Lookup.fit(fields, names, widths, examples.y, n_classes, turn)
         lookups.append(lookup)
-        values.append(out_of_fold)
+        values.append(out_of_fold if kept is None else out_of_fold[kept])
         inputs += [
             Input(f"rate of {examples.classes[one]} by {place}", "rate", names, [], at, one)
             for one in ([examples.focus] if n_classes == 2 else range(n_classes))
         ]
         inputs.append(Input(f"records by {place}", "count", names, [], at, n_classes))
     features = Features(tuple(inputs), tuple(lookups))
-    return features, Design.of(_matrix(inputs, fields, values), examples, features.inputs)
+    own = examples if kept is None else examples.take(kept)
+    return features, Design.of(_matrix(inputs, own.fields, values), own, features.inputs)
 
 
 def fold_designs(

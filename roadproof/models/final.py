@@ -8,13 +8,15 @@ import numpy as np
 from roadproof.examples import Examples
 from roadproof.models.calibration import Calibration
 from roadproof.models.families.prior import Prior
+from roadproof.models.family import family_named
 from roadproof.models.features import Matrix, fit_features
 from roadproof.models.fitting import prepare
-from roadproof.models.folds import Rows, deal, partition, scarce_classes
+from roadproof.models.folds import Rows, deal, partition, sample, scarce_classes
 from roadproof.models.model import Model, baselines
 from roadproof.models.review import Doubt, doubts
 from roadproof.models.search import Progress, Search, silent
 from roadproof.models.settings import Modelling
+from roadproof.models.thinning import Thinning
 from roadproof.models.thresholds import Prediction, Thresholds
 from roadproof.seeds import derive_seed
 
@@ -52,14 +54,16 @@ def finalise(
     warnings = scarce_classes(examples, parts)
     for warning in warnings:
         progress(warning)
-    progress(f"{search.family}: fitting the final model on {len(parts.fitting):,} records")
-    features, design = fit_features(examples.take(parts.fitting), modelling.derived, seed)
+    thinning, kept = _affordable(examples.y[parts.fitting], search.family, modelling, seed)
+    progress(f"{search.family}: fitting the final model on {len(kept):,} records")
+    features, design = fit_features(examples.take(parts.fitting), modelling.derived, seed, kept)
     family = prepare(search.family, design)
     growth = len(parts.fitting) / len(parts.folds[0].train)
     estimator = family.ship(search.ranked, growth, derive_seed(seed, search.family, "final"))
 
     progress(f"{search.family}: calibrating on {len(parts.calibration):,} other records")
-    raw = estimator.predict(features.matrix(examples.fields.take(parts.calibration)))
+    held = features.matrix(examples.fields.take(parts.calibration))
+    raw = thinning.undone(estimator.predict(held))
     calibration, thresholds = _adjust(examples, raw, parts.calibration, modelling)
     model = Model(
         family="prior" if isinstance(family, Prior) else search.family,
@@ -68,7 +72,7 @@ def finalise(
         shares=tuple(examples.shares(parts.fitting)),
         features=features,
         estimator=estimator,
-        calibration=calibration,
+        calibration=thinning.before(calibration),
         thresholds=thresholds,
     )
 
@@ -84,12 +88,22 @@ def finalise(
         assessments[name] = Assessment(**vars(joined), rows=search.rows, optimistic=False)
     assessed = np.concatenate([selected.rows, confirmation.rows])
     review = doubts(examples, assessed, _joined([selected, confirmation]))
-    return Final(model, assessments, confirmation, review, warnings, len(parts.fitting))
+    return Final(model, assessments, confirmation, review, warnings, len(kept))
 
 
 def assess(examples: Examples, search: Search, modelling: Modelling, seed: int) -> Assessment:
     """A family's best trial on the selection records, calibrated and decided as if it shipped."""
     return _cross_fit(examples, search.rows, search.predictions, modelling, seed, optimistic=True)
+
+
+def _affordable(y: Rows, family: str, modelling: Modelling, seed: int) -> tuple[Thinning, Rows]:
+    """Which of the fitting records fit the estimator. All of them fit its look-up tables."""
+    most, seed = family_named(family).most_shipped, derive_seed(seed, "shipped rows")
+    if most is None:
+        return Thinning(), np.arange(len(y))
+    thinning = Thinning.of(y)
+    kept = thinning.rows(y, derive_seed(seed, "thinning"))
+    return thinning, sample(kept, max(most, modelling.search_rows), seed)
 
 
 def _adjust(

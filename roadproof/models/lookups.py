@@ -43,18 +43,27 @@ def keys_of(fields: pa.Table, names: Sequence[str], widths: Sequence[float | Non
     parts = []
     for name, width in zip(names, widths, strict=True):
         if width is None:
-            part = pc.cast(fields[name], pa.string())
+            part = pc.cast(fields[name], pa.string()).combine_chunks()
         else:
             steps = np.clip(np.floor(numbers_of(fields[name]) / width), -1e15, 1e15)
-            part = pa.array(steps, from_pandas=True).cast(pa.int64()).cast(pa.string())
-        parts.append(part.fill_null(""))
-    joined = pa.chunked_array(pc.binary_join_element_wise(*parts, SEPARATOR), pa.string())
-    encoded = joined.combine_chunks().dictionary_encode()
+            part = pa.array(steps, from_pandas=True).cast(pa.int64())
+        parts.append(part)
+    # Records are grouped as numbers first, so that only one of each group is spelled out.
+    group = _numbered(parts[0])
+    for codes in map(_numbered, parts[1:]):
+        group = _numbered(pa.array(group * (codes.max(initial=0) + 1) + codes))
+    member = np.empty(group.max(initial=-1) + 1, np.intp)
+    member[group] = np.arange(len(group))
+    texts = (part.take(member).cast(pa.string()).fill_null("") for part in parts)
     # Python's lower case is JavaScript's; Arrow's differs for a few letters.
-    lowered = [key.lower() for key in encoded.dictionary.to_pylist()]
+    lowered = [key.lower() for key in pc.binary_join_element_wise(*texts, SEPARATOR).to_pylist()]
     distinct = sorted(set(lowered))
-    spellings = Keys(encoded.indices.to_numpy(), lowered)
+    spellings = Keys(group, lowered)
     return Keys(spellings.positions({key: at for at, key in enumerate(distinct)}), distinct)
+
+
+def _numbered(values: pa.Array) -> Rows:
+    return values.dictionary_encode(null_encoding="encode").indices.to_numpy().astype(np.intp)
 
 
 @dataclass(frozen=True)

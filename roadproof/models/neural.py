@@ -54,6 +54,7 @@ class Network:
 class NeuralFamily(DenseFamily):
     """AdamW on cross-entropy. Parameters other than the optimiser's go to `build`."""
 
+    most_shipped: ClassVar = 200_000
     optimiser: ClassVar[Parameters] = {"lr": 1e-3, "weight_decay": 1e-2}
 
     @staticmethod

@@ -15,12 +15,13 @@ import numpy as np
 from roadproof.examples import Examples
 from roadproof.metrics.names import LOWER_IS_BETTER, Metric
 from roadproof.metrics.scores import point_score
-from roadproof.models.family import Family, Parameters, family_named, json_bytes
+from roadproof.models.family import Parameters, family_named, json_bytes
 from roadproof.models.features import Matrix, fold_designs, require_variation
-from roadproof.models.fitting import attempt, log_loss, prepare
+from roadproof.models.fitting import Trainer, log_loss
 from roadproof.models.folds import Rows, partition
 from roadproof.models.proposals import propose
 from roadproof.models.settings import SearchSettings, primary_metric
+from roadproof.models.thinning import Thinning
 from roadproof.seeds import derive_seed
 
 Progress = Callable[[str], None]
@@ -134,7 +135,12 @@ def search_family(
     require_variation(examples.fields)
     kind = family_named(family)
     folds = [
-        prepare(family, *fold_designs(examples, fold.train, fold.scored, modelling.derived, seed))
+        Trainer(
+            family,
+            *fold_designs(examples, fold.train, fold.scored, modelling.derived, seed),
+            Thinning.of(examples.y[fold.train]),
+            seed,
+        )
         for fold in parts.folds
     ]
     race = _Race(examples, parts.selection, family, folds, modelling, progress)
@@ -168,7 +174,7 @@ class _Race:
         examples: Examples,
         rows: Rows,
         name: str,
-        folds: Sequence[Family],
+        folds: Sequence[Trainer],
         settings: SearchSettings,
         progress: Progress,
     ) -> None:
@@ -189,9 +195,9 @@ class _Race:
         rounds, end = [], 0
         state: Literal["complete", "pruned"] = "complete"
         for fold in self.folds:
-            start, end = end, end + len(fold.scored.y)
-            rival = self._loss(search.predictions[start:end], start) if search else math.inf
-            outcome = attempt(fold, parameters, seed, rival)
+            start, end = end, end + fold.size
+            rival = search.predictions[start:end] if search else None
+            outcome = fold.attempt(parameters, seed, rival)
             pieces.append(outcome.proba)
             rounds.append(outcome.rounds)
             proba = np.vstack(pieces)
@@ -221,8 +227,8 @@ class _Race:
         y, weights = self._truth(slice(len(proba)))
         return point_score(self.metric, y, proba, self.focus, weights=weights)
 
-    def _loss(self, proba: Matrix, start: int = 0) -> float:
-        y, weights = self._truth(slice(start, start + len(proba)))
+    def _loss(self, proba: Matrix) -> float:
+        y, weights = self._truth(slice(len(proba)))
         return log_loss(y, proba, weights)
 
     def _truth(self, span: slice) -> tuple[Rows, Matrix | None]:

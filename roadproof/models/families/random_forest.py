@@ -14,6 +14,9 @@ from sklearn.ensemble import RandomForestClassifier
 from roadproof.models.dense import DenseFamily, Encoded
 from roadproof.models.family import Parameters, Range, Watch
 from roadproof.models.features import Matrix
+from roadproof.models.threads import side_by_side
+
+_BLOCK_ROWS = 4000  # few enough to stay in the processor's cache from one tree to the next
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,9 @@ class Forest:
     shares: NDArray[Any]
 
     def predict(self, x: Matrix) -> Matrix:
-        votes = _votes(x, self.roots, self.children, self.feature, self.threshold, self.shares)
+        trees = self.roots, self.children, self.feature, self.threshold, self.shares
+        blocks = np.array_split(x, 1 + len(x) // _BLOCK_ROWS)
+        votes = np.vstack(side_by_side(lambda block: _votes(block, *trees), blocks))
         # Finitely many trees cannot show that a class is impossible.
         votes += 0.01
         return votes / votes.sum(axis=1, keepdims=True)
@@ -36,7 +41,7 @@ class Forest:
         return {"estimator.safetensors": safetensors.numpy.save(vars(self))}
 
 
-@numba.njit(cache=True, boundscheck=True)
+@numba.njit(cache=True, boundscheck=True, nogil=True)
 def _votes(
     x: Matrix, roots: Matrix, children: Matrix, feature: Matrix, threshold: Matrix, shares: Matrix
 ) -> Matrix:
@@ -46,11 +51,13 @@ def _votes(
             node = root
             while children[node, 0] >= 0:
                 node = root + children[node, int(x[row, feature[node]] > threshold[node])]
-            votes[row] += shares[node]
+            for label in range(shares.shape[1]):
+                votes[row, label] += shares[node, label]
     return votes
 
 
 class RandomForest(DenseFamily):
+    most_shipped: ClassVar = 200_000
     space: ClassVar = {
         "min_samples_leaf": Range(2, 50),
         "max_features": Range(0.05, 0.35),

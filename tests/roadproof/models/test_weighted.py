@@ -10,9 +10,10 @@ from roadproof.examples import Examples
 from roadproof.models.calibration import Calibration
 from roadproof.models.features import fold_designs
 from roadproof.models.final import finalise
-from roadproof.models.fitting import attempt, prepare
+from roadproof.models.fitting import Trainer
 from roadproof.models.search import search_family
 from roadproof.models.settings import Modelling
+from roadproof.models.thinning import Thinning
 
 
 def population(size, seed):
@@ -43,7 +44,8 @@ def test_no_family_learns_how_the_sample_was_drawn(sample, family):
         "random_forest": {"n_estimators": 20, "min_samples_leaf": 30},
         "mlp": {"lr": 0.01},
     }
-    risk = attempt(prepare(family, train, scored), parameters.get(family, {}), 0).proba[:, 1]
+    trainer = Trainer(family, train, scored, Thinning(), 0)
+    risk = trainer.attempt(parameters.get(family, {}), 0).proba[:, 1]
     for urban in (0, 1):
         here = scored.x[:, 1] == urban
         assert np.average(risk[here], weights=scored.weight[here]) == pytest.approx(0.07, abs=0.03)
