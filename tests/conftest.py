@@ -6,6 +6,10 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+# The tests must never reach a developer's own deployment.
+for variable in ("ROADPROOF_POSTGRES_URL", "ROADPROOF_REDIS_URL", "ROADPROOF_SITES_URL"):
+    os.environ.pop(variable, None)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

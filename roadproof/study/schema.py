@@ -185,6 +185,9 @@ class Study(Section):
                     update={"aliases": [name, *column.aliases]}
                 )
         outcome = self.target.column and renamed.get(self.target.column, self.target.column)
+        if outcome in columns:
+            values = (one for values in self.target.classes.values() for one in values)
+            columns[outcome] = columns[outcome].keeping(values)
         return self.model_copy(
             update={
                 "columns": columns,

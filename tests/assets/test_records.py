@@ -144,3 +144,10 @@ def test_a_failing_filter_names_its_key_and_row(home):
 def test_a_home_that_is_its_own_source_does_not_read_its_results(built):
     built.write_study(source={"files": "."})
     assert built.step("split")("SELECT count(*) FROM extracts") == [(2,)]
+
+
+def test_a_class_spelt_as_a_blank_is_a_class(home):
+    rows = [row | {"outcome": row["outcome"].replace("none", "NA")} for row in crashes(2020)]
+    home.write_rows("2020.csv", rows)
+    home.write_study(target={"column": "outcome", "classes": ["NA", "injury"]})
+    assert home.step()("SELECT DISTINCT label FROM records ORDER BY 1") == [("NA",), ("injury",)]
