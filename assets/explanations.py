@@ -110,7 +110,8 @@ def _explanations(
     if "later" in work.parents:
         later = work.read(
             f"""SELECT DISTINCT record_id, {", ".join(map(identifier, model.fields))}
-            FROM records.records SEMI JOIN later.later_predictions USING (record_id) ORDER BY ALL"""
+            FROM records.records
+            SEMI JOIN (FROM later.later_predictions WHERE "current") USING (record_id) ORDER BY ALL"""
         )
         explained["later"] = later, reasons.contributions(model, later)
     ranked = reasons.importances(

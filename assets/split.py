@@ -84,6 +84,8 @@ def _split(work: Work, rule: Rule, source: Source, lateness: Lateness | None) ->
     con, ledger = work.con, work.ledger
     con.execute("CREATE TABLE split_summary (part VARCHAR, rows BIGINT)")
     read_keys(con, rule, source, "raw")
+    announced = "raw.announced" if "announced" in work.published("raw") else "keys WHERE false"
+    con.execute(f"CREATE TEMP VIEW announced AS SELECT record_id FROM {announced}")
     settling = lateness and Settling.of(con, lateness)
     settled = settling.settled_until if settling else None
     with ledger.locked():

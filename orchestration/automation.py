@@ -56,7 +56,7 @@ def source_changed(
         watched, requests = json.loads(context.cursor or "{}"), []
         for name, plan in plans.items():
             try:
-                files = local_files(plan.study.source, home.root)
+                files = [f for one in plan.study.sources() for f in local_files(one, home.root)]
                 stamps = [(path.name, (s := path.stat()).st_size, s.st_mtime_ns) for path in files]
                 touched = max((path.stat().st_ctime for path in files), default=0)
             except (
@@ -100,7 +100,7 @@ def review_decided(
                 latest = Decisions(home, name).latest()
                 if not latest or requested.get(name) == (mark := digests.of_data(latest)):
                     continue
-                files = local_files(plan.study.source, home.root)
+                files = [f for one in plan.study.sources() for f in local_files(one, home.root)]
             except (RoadproofError, OSError):  # the nightly run reports it
                 continue
             quiet = time.time() - latest.at.timestamp() > _DECIDING_SECONDS

@@ -47,7 +47,8 @@ def _call(value: object) -> object:
 def of_rows(con: Connection, query: str) -> str:
     """The hash of a query's rows as a multiset, so their order does not count."""
     sums = con.execute(
-        f"""SELECT count(*), sum(digest % 18446744073709551616)::VARCHAR, sum(digest >> 64)::VARCHAR
+        f"""SELECT count(*), sum((digest & 18446744073709551615::UHUGEINT)::UBIGINT)::VARCHAR,
+            sum((digest >> 64::UHUGEINT)::UBIGINT)::VARCHAR
         FROM (SELECT md5_number(to_json(hashed)) AS digest FROM ({query}) AS hashed)"""
     ).fetchall()
     return of_data(sums)

@@ -217,7 +217,7 @@ def _replaced(con: Connection, before: str, excused: list[str]) -> list[tuple[st
     many, and whether that is most of them."""
     return con.execute(
         f"""WITH sealed AS (
-            SELECT origin, day, record_id NOT IN (SELECT old_id FROM past)
+            SELECT origin, day, record_id NOT IN (SELECT old_id FROM past UNION ALL FROM temp.announced)
                 AND record_id NOT IN (SELECT record_id FROM keys WHERE record_id IS NOT NULL) AS gone
             FROM {before} WHERE part = 'holdout' AND NOT list_contains(?::VARCHAR[], origin)
         ), files AS (

@@ -56,7 +56,8 @@ class Rows:
     def drawn(self, expression: str, limit: int | None = None) -> pa.ChunkedArray:
         """An expression over the sample, in a seeded order in which any prefix is a sample too."""
         return self.audited.con.sql(
-            f"""SELECT {expression} FROM {self.sample} ORDER BY {self.sample}_draw
+            f"""SELECT {expression} FROM {self.sample}
+            ORDER BY {self.sample}_draw, source_file, source_line
             LIMIT {self.sampled if limit is None else limit}"""
         ).to_arrow_table()[0]
 
@@ -92,13 +93,13 @@ def seeded_hash(audited: Audited, expression: str, purpose: str) -> str:
 
 @contextmanager
 def records(audited: Audited, *, development: bool) -> Iterator[Rows]:
-    """The last version of each record: every unsealed one, or the labelled development ones.
+    """The records, each copy once: every unsealed one, or the labelled development ones.
 
-    Versions are dropped because a file that was loaded twice is not twice the evidence.
+    Copies are dropped because a file that was loaded twice is not twice the evidence.
     """
     con, tag = audited.con, uuid.uuid4().hex
     superseded, sample = f"superseded_{tag}", f"sample_{tag}"
-    wanted = "true"
+    wanted = "part <> 'provisional'"
     if development:
         wanted = "part IN ('train', 'validation', 'earlier') AND label IS NOT NULL"
     try:

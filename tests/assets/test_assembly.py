@@ -209,3 +209,14 @@ def test_new_records_are_scored_with_their_related_rows(home):
     joined = home.run("score", "city", file, "--related", f"vehicles={theirs}").stdout
     assert joined == home.run("score", "city", home.write_rows("flat.csv", flat, "new")).stdout
     assert len({line.split(",")[2] for line in joined.splitlines()[1:]}) == 2
+
+
+def test_withdrawing_a_sealed_record_by_name_is_not_taken_for_renumbering(home):
+    rows = [row | {"day": "2020-01-01"} for row in crashes(2020, 40)]
+    delivered(home, "increments", revisions={"withdrawn": "light = 'gone'"})
+    home.write_rows("1.csv", rows[:10])
+    shown = unsealed(home, rows[:10])
+    gone = [row | {"light": "gone"} for row in rows[:10] if row not in shown]
+    home.write_rows("2.csv", gone + rows[10:])
+    assert gone
+    assert findings(home, "split") == []
