@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from roadproof.errors import RoadproofError
-from roadproof.routes.settings import FRAMES
+from roadproof.routes.frames.settings import SLOTS
 from roadproof.sql import Connection
 
 _METRES_A_DEGREE = 111_195
@@ -37,11 +37,13 @@ class Scene:
     speeds: list[tuple[float, float]]
     """Seconds from the anchor, and km/h."""
     horizon_s: float
+    logged_s: float
+    """From the anchor to the last point of `future`."""
 
 
 def scene_of(con: Connection, record_id: str, root: Path) -> Scene:
     """It is drawn from the route's published anchors, so it can show nothing that is sealed."""
-    frames = [name for name in FRAMES if name in con.table("records").columns]
+    frames = [name for name in SLOTS if name in con.table("records").columns]
     near = con.sql(
         f"""SELECT other.t_s - own.t_s AS after, other.x - own.x AS east, other.y - own.y AS north,
             other.speed_mps, own.y, own.geographic, own.horizon_s,
@@ -60,14 +62,14 @@ def scene_of(con: Connection, record_id: str, root: Path) -> Scene:
     points = np.column_stack([east, -north]).round(1)
     side = 1.25 * max(np.ptp(points, axis=0).max(), _LEAST_SPAN_M)
     left, top = ((points.min(axis=0) + points.max(axis=0) - side) / 2).tolist()
-    captions = dict(zip(FRAMES, ("Oldest", "Middle", "Latest"), strict=True))
+    captions = dict(zip(SLOTS, ("Oldest", "Middle", "Latest"), strict=True))
     later = dict.fromkeys(
         int(np.abs(after - one * own["horizon_s"]).argmin()) for one in _AHEAD_SHARES
     )
     return Scene(
         [_still(captions[name], own[name], root) for name in frames],
         [
-            _still(f"{after[at]:.0f} s later", near[FRAMES[-1]][at].as_py(), root)
+            _still(f"{after[at]:.0f} s later", near[SLOTS[-1]][at].as_py(), root)
             for at in later
             if frames and after[at] > 0
         ],
@@ -80,6 +82,7 @@ def scene_of(con: Connection, record_id: str, root: Path) -> Scene:
             if speed is not None
         ],
         own["horizon_s"],
+        float(after[-1]),
     )
 
 

@@ -30,7 +30,8 @@ _SAMPLED_FILES = 16
 _SAMPLED_LINES = 20_000
 _WIDTHS = range(3, 21)
 _COORDINATE = re.compile(r"\d[.,]\d|\d{6}")  # in a header, it shows that a fix was taken for one
-_FEWEST_ROUTES = 3
+_FEWEST_TO_TRAIN = 3  # one to fit, one to calibrate and one to validate
+_FEWEST_TO_QUOTE = 31  # 15% of them round to the five that an interval needs
 _ATTRIBUTES = ("device", "city", "daylight", "weather", "vehicle", "driver")
 
 
@@ -66,9 +67,9 @@ def _propose_frames(bench: Bench, draft: Draft, frames: Frames) -> None:
         raise RoadproofError(f"--frames: {frames.files[0]} holds no image, video or zip of them.")
     draft.keys["frames"] = {"files": frames.files, "timezone": frames.timezone}
     told = (
-        "A frame's time is read from its file's name, else from EXIF, in this zone. Its route is "
-        "the one that its folder is named after, else the one under way. For other layouts, add "
-        "`table` or `times`."
+        "A frame's time is read from its file's name, else from EXIF, in this zone (null is UTC). "
+        "Its route is the one that its folder is named after, else the one under way. For other "
+        "layouts, add `table` or `times`."
     )
     draft.remark(("frames", "timezone"), told, confirm=True)
 
@@ -158,10 +159,16 @@ def _try_out(bench: Bench, draft: Draft, downloads: Path) -> None:
         f"{chosen} 15% of the {routes:,} routes are sealed. Change it now if at all: the first "
         "build fixes it, and a change that unseals routes is then refused."
     )
-    if routes < _FEWEST_ROUTES:
+    if routes < _FEWEST_TO_QUOTE:
+        told += (
+            f" No score is quoted from under five routes, which takes {_FEWEST_TO_QUOTE} in all."
+        )
+    if routes <= _FEWEST_TO_TRAIN:
         draft.keys["split"] = {"strategy": "none"}
         told = (
-            f"The files hold {routes} of the {_FEWEST_ROUTES} routes that a split needs, so they "
-            "can be audited but nothing can be scored. Add routes, and then remove this key."
+            f"The files hold {routes} of the {_FEWEST_TO_TRAIN + 1} routes that a split needs, so "
+            "nothing is sealed, and these routes never can be. With more, remove this key."
         )
+    if routes < _FEWEST_TO_TRAIN:
+        told += f" A model needs {_FEWEST_TO_TRAIN}: until then, build with `--until audits`."
     draft.remark(("split",), told, confirm=True)

@@ -120,8 +120,8 @@ def _guess_time(guess: Guess, texts: dict[str, pa.Array], numbers: dict[str, Flo
         guess.keys |= {"date": day, "time": hour[0], "clock": "timestamp"}
         return hour[1]
     counts = [name for name in likely if name in numbers] or [n for n in texts if n in numbers]
-    name = max(counts, key=lambda one: _merit(numbers[one]), default=None)
-    if name is None or not (name in likely or _merit(numbers[name])[0]):
+    name = max(counts, key=lambda one: _merit(numbers[one]), default="")
+    if not counts or not (name in likely or _merit(numbers[name])[0]):
         raise RoadproofError(
             f"No column looks like a time, among {', '.join(texts)}. A fix needs a date and time, "
             "or a number of seconds, under the header `time`."
@@ -145,7 +145,7 @@ def _clock(values: Floats) -> str:
 def _merit(values: Floats) -> tuple[bool, bool, float]:
     """Whether it rises, whether it counts from 1970, and the share of its commonest step."""
     steps = np.diff(values).round(3)
-    rises = (steps > 0).sum() > _MOST * max(np.count_nonzero(steps), len(steps) / 20)
+    rises = (steps > 0).sum() > _MOST * max(int(np.count_nonzero(steps)), len(steps) / 20)
     commonest = np.unique(steps[steps > 0], return_counts=True)[1].max(initial=0)
     return bool(rises), _clock(values) != "undated", commonest / max(len(steps), 1)
 

@@ -55,8 +55,11 @@ class Forecaster:
     def to_files(self, encoder: str, embedder: Embedder | None) -> dict[str, bytes]:
         """`encoder` is the name that the study gives it. Its weights are not among the files."""
         files = self.model.to_files() | {_TERMS: self.terms.model_dump_json().encode()}
+        first = (
+            "the earliest routes" if self.model.history.dated else "undated routes, drawn by seed"
+        )
         told = [
-            "It was fitted on the earliest routes, and its temperature on others.",
+            f"It was fitted on {first}, and its temperature on others.",
             "`model/` holds it and its rivals, as safetensors, LightGBM's text and JSON.",
             "**`model/history.safetensors` holds the places and times of the development routes.** "
             "Share it only where the tracks may be shared.",
@@ -67,7 +70,9 @@ class Forecaster:
                 f"Frames pass through a frozen encoder, {inert_markdown(embedder.description)}, "
                 "which `model/encoder.json` identifies."
             )
-        validation = "Validation routes stopped the fits and chose the model, so their figures flatter."
+        validation = (
+            "Validation routes stopped the fits and chose the model, so their figures flatter."
+        )
         card = {"model": told, "validation": validation, "limits": _LIMITS}
         return files | {"card.json": json.dumps(card, indent=1).encode()}
 

@@ -106,7 +106,7 @@ class Contest:
             "comparisons": table_of(Comparison, self._comparisons(seed)),
             "abstention": table_of(Selection, kept),
             "retrieval": table_of(Viewing, found),
-            "attribute_scores": self._by_attribute(seed),
+            "attribute_scores": self._by_attribute(seed, sealed=part == "holdout"),
         }
         entrants = {Entrant(name, part, optimistic): one for name, one in self.entrants.items()}
         marks = vars(Entrant("selected", part, optimistic))
@@ -135,13 +135,16 @@ class Contest:
             for metric in METRICS
         ]
 
-    def _by_attribute(self, seed: int) -> pa.Table:
+    def _by_attribute(self, seed: int, sealed: bool) -> pa.Table:
+        """Of `sealed` routes, a value that too few share is left out, as it may be one's own."""
         keys: list[tuple[str, str]] = []
         scores: list[Score] = []
         for name in self.terms.attributes:
             values = self.examples.fields[name].cast(pa.string()).fill_null(_BLANK)
             for value in _commonest(values):
                 found = scores_among(self.shipped, pc.equal(values, value).to_numpy(), seed)
+                if sealed and not any(one.valid for one in found):
+                    continue
                 keys += [(name, value)] * len(found)
                 scores += found
         table = table_of(Score, scores)

@@ -18,8 +18,9 @@ from roadproof.models.model import baselines
 from roadproof.models.thresholds import Prediction
 from roadproof.routes import boosting
 from roadproof.routes.decision import Decision
+from roadproof.routes.frames.settings import SLOTS
 from roadproof.routes.history import History, columns
-from roadproof.routes.settings import FRAMES, MANOEUVRES
+from roadproof.routes.settings import MANOEUVRES
 from roadproof.routes.tracks import Floats, Indices
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Evidence:
     """The booster's probabilities."""
     embeddings: Embeddings
     frames: Indices
-    """Rows × `FRAMES`: indexes into `embeddings`, or -1."""
+    """Rows × `SLOTS`: indexes into `embeddings`, or -1."""
 
     def where(self, rows: NDArray[np.bool_]) -> Self:
         """The same about only these rows."""
@@ -61,14 +62,34 @@ class Evidence:
             return self.boosted
         return softmax(networks[name].logits(*self.for_network(name)), axis=1)
 
+    @property
+    def filmed(self) -> NDArray[np.bool_]:
+        """The rows that have a frame."""
+        return np.asarray((self.frames >= 0).any(axis=1))
+
+    def decided(
+        self, name: str, raw: Floats, decisions: Mapping[str, Decision], abstain_below: float
+    ) -> Prediction:
+        """A learned model's forecasts. Without a frame `fusion` gives those of `telemetry`, since a
+        network that learnt with a working camera does worse there."""
+        own = decisions[name].apply(raw, abstain_below)
+        if name != "fusion":
+            return own
+        other, filmed = decisions["telemetry"].apply(self.boosted, abstain_below), self.filmed
+        return Prediction(
+            np.where(filmed[:, None], own.proba, other.proba),
+            np.where(filmed, own.predicted, other.predicted),
+            np.where(filmed, own.abstained, other.abstained),
+        )
+
 
 def seen(fields: pa.Table, embed: Embed | None) -> tuple[Embeddings, Indices]:
     """The embedding of each distinct frame, and each row's frames among them."""
     if embed is None:
-        return np.empty((0, 0), np.float32), np.full((len(fields), len(FRAMES)), -1)
-    slots = [fields[name].cast(pa.string()).combine_chunks() for name in FRAMES]
+        return np.empty((0, 0), np.float32), np.full((len(fields), len(SLOTS)), -1)
+    slots = [fields[name].cast(pa.string()).combine_chunks() for name in SLOTS]
     coded = pc.dictionary_encode(pa.concat_arrays(slots))
-    frames = coded.indices.fill_null(-1).to_numpy().astype(np.int64).reshape(len(FRAMES), -1).T
+    frames = coded.indices.fill_null(-1).to_numpy().astype(np.int64).reshape(len(SLOTS), -1).T
     return embed(coded.dictionary), frames
 
 
@@ -133,18 +154,17 @@ class RouteModel:
 
     def _learned(self, fields: pa.Table, names: Iterable[str]) -> dict[str, Prediction]:
         looks = any(name in NETWORKS for name in names)
-        if looks and (self.embed is None or not set(FRAMES) <= set(fields.column_names)):
+        if looks and (self.embed is None or not set(SLOTS) <= set(fields.column_names)):
             raise RoadproofError(
-                f"This model reads road frames. Give it the columns {', '.join(FRAMES)}, and the "
+                f"This model reads road frames. Give it the columns {', '.join(SLOTS)}, and the "
                 "encoder that it was trained with."
             )
         inputs = boosting.inputs(fields, self.history)
         boosted = boosting.probabilities(self.booster, inputs)
         evidence = Evidence(inputs, boosted, *seen(fields, self.embed if looks else None))
+        rules = self.about.decisions, self.about.abstain_below
         return {
-            name: self.about.decisions[name].apply(
-                evidence.raw(name, self.networks), self.about.abstain_below
-            )
+            name: evidence.decided(name, evidence.raw(name, self.networks), *rules)
             for name in names
         }
 

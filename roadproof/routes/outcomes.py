@@ -32,7 +32,10 @@ def outcomes(
     clock = np.cumsum(np.where(opens, 2 * delay_s, np.diff(t, prepend=0)))
     last = np.searchsorted(clock, clock + delay_s, side="right") - 1
     wide, high = scales(state[:, Y], geographic)
-    dx = np.where(opens, 0, np.diff(state[:, X], prepend=0) * wide)
+    across = np.diff(state[:, X], prepend=0)
+    if geographic:
+        across -= 360 * np.rint(across / 360)  # a step over the antimeridian is a short one
+    dx = np.where(opens, 0, across * wide)
     dy = np.where(opens, 0, np.diff(state[:, Y], prepend=0) * high)
     east, north, odometer = np.cumsum(dx), np.cumsum(dy), np.cumsum(np.hypot(dx, dy))
 

@@ -52,8 +52,6 @@ SIGNALS = (
 """How the vehicle is moving, wherever it is."""
 FIELDS = ("t_s", "x", "y", *CONSTANTS, *SIGNALS, *TRAIL)
 """Every input column. All are float64, and null where the past that they need was not logged."""
-FRAMES = ("frame_1", "frame_2", "frame_3")
-"""The columns that name an anchor's frames, oldest first."""
 GROUP = "route_group"
 """The column whose value a route shares with its duplicates."""
 

@@ -13,9 +13,10 @@ from roadproof.metrics.scores import point_score
 from roadproof.models.search import Progress, silent
 from roadproof.routes import boosting
 from roadproof.routes.decision import Decision, tempered
+from roadproof.routes.frames.settings import SLOTS
 from roadproof.routes.history import History, columns, route_keys
 from roadproof.routes.model import NETWORKS, About, Embed, Evidence, RouteModel, seen
-from roadproof.routes.settings import FIELDS, FRAMES, GROUP, MANOEUVRES, RouteModelling
+from roadproof.routes.settings import FIELDS, GROUP, MANOEUVRES, RouteModelling
 from roadproof.routes.tracks import Indices
 from roadproof.seeds import derive_seed
 
@@ -84,13 +85,15 @@ def train(
     )
 
     decisions, scores = {}, {}
+    calibrating, validating = evidence.where(calibration), evidence.where(validation)
     for name in ("telemetry", *networks):
-        calibrating, validating = (
-            evidence.where(rows).raw(name, networks) for rows in (calibration, validation)
-        )
-        temperature = tempered(calibrating, y[calibration])
-        decisions[name] = Decision.fit(temperature, np.vstack([calibrating, validating]))
-        said = decisions[name].apply(validating, modelling.abstain_below)
+        raw = np.vstack([part.raw(name, networks) for part in (calibrating, validating)])
+        own = np.r_[calibrating.filmed, validating.filmed]
+        own |= name != "fusion" or not own.any()  # the rows that it forecasts itself
+        early = int(calibration.sum())
+        temperature = tempered(raw[:early][own[:early]], y[calibration][own[:early]])
+        decisions[name] = Decision.fit(temperature, raw[own])
+        said = validating.decided(name, raw[early:], decisions, modelling.abstain_below)
         scores[name] = point_score(
             "macro_f1", y[validation], said.proba, 0, predicted=said.predicted
         )
@@ -99,7 +102,7 @@ def train(
     under_way = columns(fields, ("under_way",))[fitted, 0]
     about = About(
         family=family,
-        fields=(*FIELDS, GROUP, *(FRAMES if framed else ())),
+        fields=(*FIELDS, GROUP, *(SLOTS if framed else ())),
         shares=tuple(_shares(y[fitted])),
         persistence=[_shares(y[fitted][under_way == one]) for one in range(len(MANOEUVRES))],
         decisions=decisions,
@@ -140,10 +143,10 @@ def _parts(examples: Examples, share: float, seed: int) -> tuple[Indices, Mask, 
     held = np.bincount(route, examples.validation) > 0
     if (~held).sum() < (2 if held.any() else 3):
         raise RoadproofError(
-            f"Only {(~held).sum()} training routes have labelled rows. A model needs at least one "
-            "to fit, one to calibrate and one to validate. Add routes, or split long recordings "
-            "into trips. A route has no labels if it is shorter than the horizon, or if its fixes "
-            "are further apart than `gap_s`."
+            f"Too few training routes have labelled rows: {(~held).sum()}. A model needs one to "
+            "fit, one to calibrate and one to validate. Add routes, split long recordings into "
+            "trips, or build with `--until audits`. A route has no labels if it is shorter than "
+            "the horizon, or if its fixes are further apart than `gap_s`."
         )
     t, dated = columns(examples.fields, ("t_s", "dated")).T
     start = np.full(len(keys), np.inf)
@@ -158,8 +161,8 @@ def _parts(examples: Examples, share: float, seed: int) -> tuple[Indices, Mask, 
 
 
 def _has_frames(fields: pa.Table) -> bool:
-    return set(FRAMES) <= set(fields.column_names) and any(
-        fields[name].null_count < len(fields) for name in FRAMES
+    return set(SLOTS) <= set(fields.column_names) and any(
+        fields[name].null_count < len(fields) for name in SLOTS
     )
 
 

@@ -9,9 +9,10 @@ from pydantic import Field, field_validator
 from roadproof.routes.frames.settings import SLOTS, Frames
 from roadproof.routes.reading.settings import Attribute, Track
 from roadproof.routes.settings import FIELDS, GROUP, MANOEUVRES, Labelling, RouteModelling
-from roadproof.study.columns import Column, ColumnType
+from roadproof.study.columns import Column, ColumnType, Source
 from roadproof.study.expressions import enclosed
 from roadproof.study.problems import Problem
+from roadproof.study.revisions import Revisions
 from roadproof.study.schema import RESERVED, Experiment, Name, Study, Target, TargetKey
 from roadproof.study.splits import GroupSplit, NoSplit, Split, group_of
 
@@ -39,6 +40,10 @@ def may_name_an_attribute(name: str) -> bool:
     """Whether it is a plain word, and no column of Roadproof's own."""
     taken = (*RESERVED, *_KEYS, *FIELDS, *SLOTS, *_TAKEN)
     return bool(re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,59}", name)) and name.lower() not in taken
+
+
+def _stated(section: str, keys: dict[str, float]) -> str:
+    return f"by {section}: " + ", ".join(f"{key} {value:.15g}" for key, value in keys.items())
 
 
 class RouteExperiment(Experiment):
@@ -82,6 +87,20 @@ class RouteStudy(Study):
             return {"strategy": "groups", "group": GROUP} | keys
         return keys
 
+    @field_validator("place", "related", "revisions")
+    @classmethod
+    def _left_out(cls, given: object) -> object:
+        if given and given != Revisions():
+            raise ValueError("is not for a routes study, which has `track` and `attributes`")
+        return given
+
+    @field_validator("source")
+    @classmethod
+    def _without_deliveries(cls, source: Source) -> Source:
+        if source.deliveries:
+            raise ValueError("`deliveries` is not for a routes study, which finds copies itself")
+        return source
+
     @field_validator("attributes")
     @classmethod
     def _well_named(cls, attributes: dict[str, Attribute]) -> dict[str, Attribute]:
@@ -122,6 +141,18 @@ class RouteStudy(Study):
     def inputs(self, experiment: str) -> tuple[list[str], int | None]:
         return [*FIELDS, GROUP, *self.frame_names(), *self.attribute_names()], None
 
+    def formula(self, name: str) -> str:
+        """The settings behind the label, the inputs and the frames, to which a frozen model is held.
+
+        `under_way` stands for all the inputs. The spacing of anchors changes no anchor's meaning,
+        and a camera's zone and offset only say how its files are to be read.
+        """
+        if name in ("manoeuvre", "under_way"):
+            return _stated("labels", self.labels.model_dump(exclude={"spacing_s"}))
+        if self.frames and name in SLOTS:
+            return _stated("frames", self.frames.model_dump(include={"spacing", "max_age"}))
+        return super().formula(name)
+
     def conflicts(self) -> Iterator[Problem]:
         own = self._own_columns()
         for name, column in self.columns.items():
@@ -154,7 +185,8 @@ class RouteStudy(Study):
         return "time" if self.track.dated else None
 
     def _own_columns(self) -> dict[str, Column]:
-        types: dict[str, ColumnType] = dict.fromkeys(self.attributes, "category")
-        types = _KEYS | dict.fromkeys(FIELDS, "number") | types
+        types = dict(_KEYS)
+        types |= dict.fromkeys(FIELDS, "number")
+        types |= dict.fromkeys(self.attributes, "category")
         types |= dict.fromkeys(self.frame_names(), "text")
         return {name: Column(type=kind) for name, kind in types.items()}

@@ -40,6 +40,7 @@ def faulty(number):
     rows[20, 0] -= 5
     rows[30, 2] += 0.1
     rows[70:, 0] += 400
+    rows[100, 1:] = 0
     return rows
 
 
@@ -47,13 +48,16 @@ def test_faults_of_sealed_routes_are_counted_and_only_unsealed_ones_are_shown(ho
     copies = {"trip6 copy": faulty(6), "trip1 copy": drive(1)}
     fleet(home, {"trip2": faulty(2), "trip6": faulty(6), **copies}, frames=FRAMES)
     film(home, 0, 6)
-    write(home.root / "frames", {"trip6/1700518401.jpg": "no picture"})
+    (home.root / "data/trip6.csv").rename(home.root / "data/a trip6.csv")
+    (home.root / "frames/trip6").rename(home.root / "frames/a trip6")
+    write(home.root / "frames", {"a trip6/1700518401.jpg": "no picture"})
     query = build(home, "routes")
     told = dict(query("SELECT code, string_agg(message) FROM findings GROUP BY ALL"))
     assert told["duplicate_tracks"].startswith("2 of 9 routes")
     for code in ("equal_times", "backward_times", "gps_jumps", "track_gaps"):
         assert told[code].startswith("3 of 9 routes")
         assert told[code].endswith("Among the unsealed: trip2.")
+    assert told["unusable_fixes"].endswith("Among the unsealed: trip2.csv.")
     assert told["unusable_frames"].startswith("1 of 31 frames")
     assert "5 of 9 routes have none" in told["missing_frames"]
     assert query("SELECT route, part FROM routes WHERE part <> 'train'") == [

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -71,12 +72,24 @@ def signature(frames: Frames, root: Path) -> str:
 
 def picture(reference: str, root: Path) -> bytes:
     """The frame as a JPEG that fits a screen, without its metadata."""
-    with Footage(root) as footage:
-        ((_, image),) = footage.pictures([Reference.parse(reference)], _SHOWN)
+    wanted = Reference.parse(reference)
+    try:
+        status = (root / wanted.place.file).stat()
+        version = status.st_ino, status.st_size, status.st_mtime_ns
+    except OSError:
+        version = None  # reading it will say why
+    footage = _kept_open(root, wanted.place.file, version) if wanted.place.member else Footage(root)
+    ((_, image),) = footage.pictures([wanted], _SHOWN)
     image.thumbnail(_SHOWN)
     image.info.clear()
     image.save(shown := io.BytesIO(), "JPEG", quality=90)
     return shown.getvalue()
+
+
+@lru_cache(maxsize=4)
+def _kept_open(root: Path, file: str, version: object) -> Footage:
+    """Listing a zip's members takes far longer than reading one, so it is done once a version."""
+    return Footage(root)
 
 
 def _entries(frames: Frames, root: Path, footage: Footage, scratch: Path) -> dict[Place, Entry]:

@@ -44,9 +44,9 @@ def tally(con: Connection, audited: pa.Table, anchors: str, frames: str | None) 
             list_filter([{late}], lambda slot: slot IS NOT NULL) AS moved
             FROM {anchors} AS one {joins}"""
     return [
-        Tally(part, cause, *counts, ", ".join(names or ()) or None)
+        Tally(part, cause, total, checked, changed, ", ".join(names or ()) or None)
         for cause, rows in causes.items()
-        for part, *counts, names in con.execute(
+        for part, total, checked, changed, names in con.execute(
             f"""SELECT part, count(*), count(*) FILTER (tested), count(*) FILTER (len(moved) > 0),
                 list_sort(list_distinct(flatten(list(moved) FILTER (len(moved) > 0))))
             FROM ({rows}) GROUP BY part ORDER BY list_position({list(PARTS)}, part)"""

@@ -145,7 +145,7 @@ def _ranks(tracks: Tracks, attributes: Sequence[pa.Array], frames: pa.Table) -> 
     fixes = np.diff(tracks.starts)
     known = sum((np.asarray(values.is_valid()) for values in attributes), np.zeros_like(fixes))
     unfilmed = [name not in filmed for name in tracks.names]
-    order = np.lexsort(([len(name) for name in tracks.names], -known, -fixes, unfilmed))
+    order = np.lexsort(np.array([[len(name) for name in tracks.names], -known, -fixes, unfilmed]))
     return np.argsort(order).tolist()
 
 

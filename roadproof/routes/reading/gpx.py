@@ -17,9 +17,8 @@ _CUT_SHORT = (
 )
 _ABOUT_THE_FILE = {
     ("author",): "author",
-    ("keywords",): "keywords",
     ("metadata", "author", "name"): "author",
-    ("metadata", "keywords"): "keywords",
+    **{(*at, key): key for at in ((), ("metadata",)) for key in ("keywords", "name", "desc")},
 }
 _POINT_DEPTH = 4  # gpx, trk, trkseg, trkpt
 

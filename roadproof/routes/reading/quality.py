@@ -155,11 +155,13 @@ def about_frames(con: Connection) -> Iterator[Finding]:
             min(file) FILTER (route IN (SELECT route FROM routes))
         FROM raw.frames WHERE problem IS NOT NULL GROUP BY ALL ORDER BY ALL"""
     ).fetchall():
-        told = f"{number:,} of {total:,} frames are not used, since for each {problem}."
+        told = f"{number:,} of {total:,} frames are not used. For each, {problem}."
         remedy = (
             "Mend or remove the files, or correct `frames`: its `timezone`, `offset` or `table`."
         )
         severity: Severity = "note" if readable and number < _USUAL_SURPLUS * total else "warning"
+        if severity == "note":
+            remedy = "A few are usual, as where a camera runs for longer than its logger."
         yield Finding("unusable_frames", severity, "frames", told + _such_as([example]), remedy)
     [(anchors, bare, routes)] = con.execute(
         f"""SELECT sum(anchors), sum(bare), count(*) FILTER (bare = anchors) FROM (
@@ -240,10 +242,12 @@ def _unusable(con: Connection) -> Iterator[Finding]:
     }
     for measure, cause in causes.items():
         [(number, file)] = con.execute(
-            f"SELECT sum({measure}), min(source_file) FROM raw.extracts WHERE {measure} > 0"
+            f"""SELECT sum({measure}), min(source_file)
+                FILTER (fixes = 0 OR source_file IN (SELECT source_file FROM routes))
+            FROM raw.extracts WHERE {measure} > 0"""
         ).fetchall()
         if number:
-            told = f"{number:,} {cause}. They are left out. The first such file is {file}."
+            told = f"{number:,} {cause}. They are left out.{_such_as([file])}"
             remedy = (
                 "The table `extracts` counts them by file. A few, as a logger starts, are usual."
             )

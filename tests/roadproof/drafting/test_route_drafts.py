@@ -69,6 +69,13 @@ def test_a_draft_leaves_the_order_of_day_and_month_to_a_person(home):
     assert load_study(home.study_file("fleet")).track.order is None
 
 
+@pytest.mark.parametrize(("routes", "told"), [(2, "--until audits"), (3, "nothing is sealed")])
+def test_a_fleet_too_small_to_split_is_drafted_whole(home, routes, told):
+    files = {f"{n}.csv": as_csv(rows) for n, rows in enumerate(DRIVES[:routes])}
+    assert told in drafted(home, files).stdout
+    assert load_study(home.study_file("fleet")).split.strategy == "none"
+
+
 def test_files_that_are_no_tracks_give_no_draft(home):
     refusal = drafted(home, {"a.csv": "light,road,outcome\nday,dry,none\n"}, fails=True)
     assert "No column looks like a time" in refusal.output

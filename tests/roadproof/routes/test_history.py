@@ -64,9 +64,14 @@ def test_stored_routes_recall_earlier_training_routes_and_new_ones_recall_all(pa
     assert [recalled(history, rows) for rows in routes] == expected
 
 
-def test_outcomes_say_where_the_earlier_route_went(drive, tracks_from):
+@pytest.mark.parametrize("geographic", [False, True])
+def test_outcomes_say_where_the_earlier_route_went(drive, tracks_from, geographic):
     def rows(name, start, bearing):
-        made = anchors(tracks_from(drive((30, 10, 0), (40, 5, bearing), start=start)), RULES)
+        fixes = drive((30, 10, 0), (40, 5, bearing), start=start)
+        if geographic:  # going west, it crosses the antimeridian
+            fixes = fixes * [1, 1 / 55_600, 1 / 111_200] + [0, -179.9995, -60]
+            fixes[:, 1] = (fixes[:, 1] + 180) % 360 - 180
+        made = anchors(tracks_from(fixes, geographic=geographic), RULES)
         return made.append_column(GROUP, pa.repeat(name, len(made)))
 
     history = stored(rows("a", 0, 270))
@@ -74,7 +79,7 @@ def test_outcomes_say_where_the_earlier_route_went(drive, tracks_from):
     # The anchor is 100 m before the corner.
     assert found["then_left_at_200m_m"] == pytest.approx(100, abs=1)
     assert found["then_covered_m"] == pytest.approx(150, abs=1)
-    assert found["then_speed_at_100%_mps"] == pytest.approx(5)
+    assert found["then_speed_at_100%_mps"] == pytest.approx(5, abs=0.01)
 
 
 def test_rows_in_other_coordinates_or_without_their_group_are_refused(passing):

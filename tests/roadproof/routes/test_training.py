@@ -13,8 +13,11 @@ from sklearn.metrics import f1_score
 from roadproof.errors import RoadproofError
 from roadproof.examples import Examples
 from roadproof.routes.anchors import anchors
+from roadproof.routes.forecaster import Forecaster
+from roadproof.routes.frames.settings import SLOTS
+from roadproof.routes.judging import Terms
 from roadproof.routes.model import RouteModel
-from roadproof.routes.settings import FIELDS, FRAMES, GROUP, MANOEUVRES, Labelling, RouteModelling
+from roadproof.routes.settings import FIELDS, GROUP, MANOEUVRES, Labelling, RouteModelling
 from roadproof.routes.training import train
 
 ROUTES = 20
@@ -104,7 +107,7 @@ def test_undated_routes_without_a_validation_part_are_dealt_by_the_seed(examples
 def test_one_row_of_one_class_in_each_of_three_routes_is_enough_and_two_are_not(examples):
     few = examples.take(np.unique(examples.cluster, return_index=True)[1][-3:])
     assert (train(few, DEFAULTS, 0).model.predict(few.fields).predicted == few.y).all()
-    with pytest.raises(RoadproofError, match="Only 2 training routes"):
+    with pytest.raises(RoadproofError, match="labelled rows: 2"):
         train(few.take(np.arange(2)), DEFAULTS, 0)
 
 
@@ -120,7 +123,7 @@ def test_frames_that_show_the_turn_get_a_network_selected_and_frozen(examples):
     shown = pa.array(
         [f"{label} {row}" if row % 20 else None for row, label in enumerate(examples.y)]
     )
-    framed = with_columns(examples, **dict.fromkeys(FRAMES, shown))
+    framed = with_columns(examples, **dict.fromkeys(SLOTS, shown))
     made = train(framed, DEFAULTS, 0, embed)
     files, rows = made.model.to_files(), framed.fields.filter(made.validation)
     said = RouteModel.from_files(files, embed).contenders(rows)
@@ -128,8 +131,25 @@ def test_frames_that_show_the_turn_get_a_network_selected_and_frozen(examples):
     assert made.model.family in made.model.networks
     assert f"{made.model.family} has the best" in made.selection
     assert (said["selected"].proba == made.model.predict(rows).proba).all()
+    blind = rows[SLOTS[-1]].is_null().to_numpy()
+    same = (said["fusion"].proba == said["telemetry"].proba).all(axis=1)
+    assert blind.any()
+    assert (same == blind).all()
+    assert (said["fusion"].predicted == said["telemetry"].predicted)[blind].all()
     with pytest.raises(RoadproofError, match="reads road frames"):
         RouteModel.from_files(files).predict(rows)
+
+
+def test_an_attribute_that_few_sealed_routes_share_is_not_shown(examples, trained):
+    driver = pa.array(np.where(examples.cluster == 0, "Ana", "others"))
+    terms = Terms(attributes=["driver"], clip_s=22, abstain_below=0.45, resamples=20)
+    rows = with_columns(examples, driver=driver).take(np.flatnonzero(examples.cluster < 6))
+    contest = Forecaster(trained.model, terms).contest(rows)
+    shown = {
+        part: set(contest.tables(part, 0)["attribute_scores"]["attribute_value"].to_pylist())
+        for part in ("validation", "holdout")
+    }
+    assert shown == {"validation": {"Ana", "others"}, "holdout": {"others"}}
 
 
 def test_training_without_frames_does_not_import_torch(examples):

@@ -2,6 +2,7 @@ import pytest
 import yaml
 
 from roadproof.errors import RoadproofError
+from roadproof.evaluation.usage import Usage, definitions
 from roadproof.routes.settings import FIELDS, MANOEUVRES
 from roadproof.study.loading import parse_study
 from tests.tracks import study_text
@@ -20,6 +21,24 @@ def test_a_filter_of_its_own_does_not_let_copies_into_an_experiment():
     assert study.experiments["fast"].filter == "duplicate_of IS NULL AND (speed_mps > 9 OR true\n)"
 
 
+@pytest.mark.parametrize(
+    ("keys", "told"),
+    [
+        ({"labels": {"horizon_s": 10}}, "horizon_s 20,"),
+        ({"labels": {"turn_deg": 45}}, "turn_deg 35,"),
+        ({"frames": {"files": "frames", "spacing": 1}}, "spacing 2,"),
+        ({"frames": None}, "no longer declared"),
+        ({"labels": {"spacing_s": 1, "horizon_s": 20.0}}, None),
+        ({"frames": {"files": "elsewhere", "offset": 1}}, None),
+    ],
+)
+def test_a_frozen_model_is_held_to_the_settings_that_give_its_inputs_their_meaning(keys, told):
+    filmed = {"frames": {"files": "frames"}}
+    frozen = Usage.of(parse_study(study_text(**filmed)), "main")
+    cause = frozen.cannot_predict(definitions(parse_study(study_text(**filmed | keys))))
+    assert told in cause if told else cause is None
+
+
 DATES = {"train": ["2020-01-01", "2020-06-01"], "holdout": ["2020-07-01", "2020-08-01"]}
 
 
@@ -36,6 +55,10 @@ DATES = {"train": ["2020-01-01", "2020-06-01"], "holdout": ["2020-07-01", "2020-
         ({"attributes": {"speed_mps": {"column": "v"}}}, "Roadproof's own columns"),
         ({"attributes": {"city": {"pattern": "[a-z]+"}}}, "needs one group"),
         ({"attributes": {"city": {}}}, "give one of"),
+        ({"place": {"latitude": "y", "longitude": "x"}}, "place: is not for a routes"),
+        ({"related": {"stops": {"source": {"files": "a.csv"}}}}, "related: is not for a routes"),
+        ({"revisions": {"version": "time"}}, "revisions: is not for a routes"),
+        ({"source": {"files": "data", "deliveries": "snapshots"}}, "`deliveries` is not for"),
         ({"track": {"x": "east"}}, "both `x` and `y`"),
         ({"track": {"timezone": "Mars"}}, "time zone"),
         ({"track": {"clock": "unix", "timezone": "UTC"}}, "for `clock: timestamp`"),

@@ -188,6 +188,21 @@ def test_a_picture_is_found_in_a_moved_home_until_its_content_changes(shelf, tmp
         picture(row["frame"], shelf.root)
 
 
+def test_a_zip_is_listed_once_for_all_its_pictures_and_again_if_it_changes(shelf, monkeypatch):
+    def pack(level):
+        with zipfile.ZipFile(shelf.path("a.zip"), "w") as archive:
+            archive.write(image := shelf.image("b.png", level, (8, level)), f"{T}.png")
+        image.unlink()
+        return shelf.index(BOTH)[0]["frame"]
+
+    for level in (50, 200):
+        reference = pack(level)
+        assert shelf.level(reference) == pytest.approx(level, abs=2)
+        with monkeypatch.context() as patch:
+            patch.delattr(zipfile, "ZipFile")
+            assert shelf.level(reference) == pytest.approx(level, abs=2)
+
+
 def test_the_kitti_clip_is_aligned_with_its_own_times(shelf, real_data):
     clip = real_data / "routes" / "kitti_00_clip.zip"
     times = np.array(zipfile.ZipFile(clip).read("times.txt").split(), float)

@@ -59,17 +59,19 @@ def test_every_way_of_writing_a_drive_gives_the_same_fixes(tmp_path, name, text,
 
 def test_gpx_gives_a_route_for_each_track_and_ignores_other_points(tmp_path):
     about = (
-        "<metadata><author><name>Depot 4</name></author><time>2001-01-01T00:00:00Z</time></metadata>"
+        "<metadata><name>File</name><desc>Rain</desc><author><name>Depot 4</name></author>"
+        "<time>2001-01-01T00:00:00Z</time></metadata>"
         '<wpt lat="1" lon="2"><time>2001-01-01T00:00:00Z</time></wpt>'
         '<rte><name>Plan</name><rtept lat="1" lon="2"/></rte>'
     )
     text = as_gpx([ROWS], [drive(1)], about=about).replace(
         "</time></trkpt>", "</time><extensions><time>5</time></extensions></trkpt>"
     )
-    fields = {key: {"gpx": key} for key in ("creator", "author", "name")}
+    fields = {key: {"gpx": key} for key in ("creator", "author", "name", "desc")}
     dataset = read(tmp_path, {"a.gpx": text}, attributes=fields)
     assert dataset.routes.select(["route", *fields, "fixes"]).to_pylist() == [
         {"route": route, "creator": "Logger", "author": "Depot 4", "name": name, "fixes": 90}
+        | {"desc": "Rain"}
         for route, name in [("a", "Track 1"), ("a#2", "Track 2")]
     ]
 
