@@ -8,6 +8,8 @@ import duckdb
 
 Connection = duckdb.DuckDBPyConnection
 
+_BYTES_A_THREAD = 1_400_000_000
+
 
 def connect() -> Connection:
     """An in-memory database that downloads nothing and is the same in every time zone."""
@@ -16,6 +18,14 @@ def connect() -> Connection:
     )
     con.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
     return con
+
+
+def spill_early(con: Connection) -> None:
+    """Hold sorts, joins and temporary tables to a laptop's memory. The rest goes to disk."""
+    [(threads, allowed)] = con.execute(
+        "SELECT current_setting('threads'), parse_formatted_bytes(current_setting('memory_limit'))"
+    ).fetchall()
+    con.execute(f"SET memory_limit = '{min(allowed, max(threads, 2) * _BYTES_A_THREAD)}B'")
 
 
 def identifier(name: str) -> str:

@@ -12,11 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 from filelock import FileLock
 
 from roadproof import digests, disk
 from roadproof.errors import RoadproofError
-from roadproof.sql import Connection, connect, identifier, literal
+from roadproof.sql import Connection, connect, identifier, literal, spill_early
 from warehouse import atomic
 from warehouse.home import Home
 from warehouse.ledger import Ledger
@@ -180,11 +181,17 @@ class Store:
 
     def _run(self, step: Step, watched: str, progress: Callable[[str], None]) -> Manifest:
         scratch, checkpoints = self._beside(step, "work"), self._beside(step, "resume")
-        shutil.rmtree(scratch, ignore_errors=True)
+        spill = scratch / "spill"
+        if step.access != "open":  # what spills may be sealed, and a kill leaves it behind
+            spill = self.home.vault(self.study) / f".{step.name.replace('/', '.')}.spill"
+        for folder in (scratch, spill):
+            shutil.rmtree(folder, ignore_errors=True)
         (scratch / "files").mkdir(parents=True)
         try:
             with connect() as con:
-                con.execute(f"SET temp_directory = {literal(scratch / 'spill')}")
+                con.execute(f"SET temp_directory = {literal(spill)}")
+                if step.access != "open":  # these steps hold every row of the files
+                    spill_early(con)
                 attached = {}
                 for role in self._contents(step):
                     self.attach(con, step.parents[role], role)
@@ -222,6 +229,7 @@ class Store:
             return manifest
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
+            pa.default_memory_pool().release_unused()  # or the next step's peak would add to it
 
     def _commit(self, step: Step, finished: Path) -> None:
         """Until the rename, readers see the earlier result, so its hash stays valid too."""

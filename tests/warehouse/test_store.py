@@ -108,3 +108,10 @@ def test_every_template_query_and_word_list_counts_as_some_modules_code():
     data = {path for path in files if path.suffix not in (".py", ".pyc", ".nbi", ".nbc", ".typed")}
     modules = [path for path in files if path.suffix == ".py"]
     assert data - {one for module in modules for one in code.resources_of(module)} == set()
+
+
+def test_a_step_that_reads_sealed_rows_spills_only_into_the_vault(home):
+    spill = partial(constant, sql="current_setting('temp_directory')")
+    step = Step("reader", "records", "", spill, access="reads_sealed")
+    [table] = Store(home, "s", custody=True).build(step).manifest.tables
+    assert table.preview[0][0].startswith(str(home.vault("s")))
