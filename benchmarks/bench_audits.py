@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -96,7 +97,8 @@ def run() -> Iterator[Comparison | str]:
         found = [[code for level, code in one if level == severity] for one in raised]
         codes = dict(Counter(code for one in found for code in one))
         yield f"{severity}: {sum(map(bool, found))} of {SIMULATIONS} clean tables {codes or ''}"
-    large = clean_table(ROWS, seed=0, filler=38)
-    for name, audit in AUDITS.items():
-        seconds, _ = timed(lambda audit=audit: audit(large))
-        yield Comparison(f"{name}, {ROWS:,} simulated rows × {len(large.columns)} columns", seconds)
+    for rows in (ROWS // 100, ROWS):
+        table = clean_table(rows, seed=0, filler=38)
+        for name, audit in AUDITS.items():
+            task = f"{name}, {rows:,} simulated rows × {len(table.columns)} columns"
+            yield Comparison(task, timed(partial(audit, table))[0])

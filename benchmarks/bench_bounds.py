@@ -11,6 +11,7 @@ import time
 import tracemalloc
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import lightgbm
@@ -19,7 +20,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.timing import Comparison
+from benchmarks.timing import Comparison, Seconds, timed
 from roadproof.bounds.analysis import Analysis, analyse
 from roadproof.bounds.binning import Feature, bin_fields
 from roadproof.bounds.blocks import FEWEST_PAIRS, control_blocks
@@ -318,6 +319,11 @@ def peak_megabytes(examples: Examples) -> float:
 def run() -> Iterator[Comparison | str]:
     examples = simulated(ROWS)
     measured(examples.take(np.arange(2000)))
+    for some in (examples.take(np.arange(ROWS // 20)), examples):
+        own, (_, _, analysis) = timed(partial(measured, some))
+        other, times = timed(partial(with_pandas, some, analysis, PERMUTATIONS))
+        peer = Seconds.of(times[0][0] + times[1][0], other.megabytes)
+        yield Comparison(f"{len(some):,} simulated rows, one run", own, "pandas and LightGBM", peer)
     ours = [measured(examples) for _ in range(REPEATS)]
     analysis = ours[0][2]
     seconds, reference = np.min([one[:2] for one in ours], axis=0)

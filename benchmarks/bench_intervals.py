@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.metrics import average_precision_score
 
-from benchmarks.timing import Comparison, timed
+from benchmarks.timing import Comparison, Seconds, timed
 from roadproof.metrics import cluster_interval
 from roadproof.metrics.inputs import Floats, Indices
 from roadproof.metrics.names import Metric
@@ -41,9 +41,9 @@ def coverage(
     return by_day, by_row
 
 
-def against_scikit_learn(intercept: float) -> Comparison:
-    y, proba, day = simulate_days(np.random.default_rng(0), ROWS, DAYS, intercept)
-    score, clusters = proba[:, 1].copy(), Clusters.of(day, ROWS)
+def against_scikit_learn(rows: int, intercept: float) -> Comparison:
+    y, proba, day = simulate_days(np.random.default_rng(0), rows, DAYS, intercept)
+    score, clusters = proba[:, 1].copy(), Clusters.of(day, rows)
     (counts,) = clusters.draw(PEER_RESAMPLES, seed=0)
     rows_of = [np.flatnonzero(day == one) for one in range(DAYS)]
 
@@ -57,17 +57,18 @@ def against_scikit_learn(intercept: float) -> Comparison:
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-9)
     seconds, _ = timed(lambda: cluster_interval(y, score, day, resamples=RESAMPLES), repeats=3)
     return Comparison(
-        f"cluster_interval, {ROWS:,} simulated rows ({y.mean():.0%} positive), {DAYS} days, "
+        f"cluster_interval, {rows:,} simulated rows ({y.mean():.0%} positive), {DAYS} days, "
         f"{RESAMPLES:,} resamples",
         seconds,
         f"scikit-learn loop ({PEER_RESAMPLES} resamples timed, then scaled)",
-        peer_seconds * RESAMPLES / PEER_RESAMPLES,
+        Seconds.of(peer_seconds * RESAMPLES / PEER_RESAMPLES, peer_seconds.megabytes),
     )
 
 
 def run() -> Iterator[Comparison | str]:
-    yield against_scikit_learn(intercept=-4.15)
-    yield against_scikit_learn(intercept=0)
+    yield against_scikit_learn(ROWS // 100, intercept=-4.15)
+    yield against_scikit_learn(ROWS, intercept=-4.15)
+    yield against_scikit_learn(ROWS, intercept=0)
     rng = np.random.default_rng(0)
     proba = rng.dirichlet([3, 1, 0.3], 250_000)
     y = rng.multinomial(1, proba).argmax(axis=1)

@@ -7,15 +7,18 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import lightgbm as lgb
 import numpy as np
+import psutil
 import pyarrow as pa
 from playwright.sync_api import Browser, Page, sync_playwright
 
 import roadproof.report
 from benchmarks import bench_bounds, bench_shap
+from benchmarks.timing import peak_megabytes
 from roadproof.examples import Examples
 from roadproof.models.calibration import Calibration
 from roadproof.models.families.lightgbm import Trees
@@ -68,6 +71,16 @@ def opened(browser: Browser, folder: Path, files: Mapping[str, bytes]) -> tuple[
     return page, f"{size / 1e6:.2f} MB, opens in {time.perf_counter() - start:.1f} s"
 
 
+def renderer_peak() -> str:
+    """The peak memory of the largest of the browser's page processes."""
+    peaks = []
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess, FileNotFoundError):
+            if "--type=renderer" in " ".join(process.cmdline()):
+                peaks.append(peak_megabytes(Path("/proc", str(process.pid))) or 0)
+    return f", peak {max(peaks):,.0f} MB" if any(peaks) else ""
+
+
 def milliseconds(page: Page, act: str) -> str:
     """Wall times, and the main thread's processor time, which other programs do not lengthen."""
     devtools = page.context.new_cdp_session(page)
@@ -79,7 +92,7 @@ def milliseconds(page: Page, act: str) -> str:
     median, most, worst = np.percentile(times, [50, 95, 100])
     return (
         f"median {median:.1f} ms, 95th percentile {most:.1f} ms, worst {worst:.1f} ms, "
-        f"mean processor time {1000 * seconds['TaskDuration'] / EVENTS:.1f} ms"
+        f"mean processor time {1000 * seconds['TaskDuration'] / EVENTS:.1f} ms{renderer_peak()}"
     )
 
 
@@ -109,8 +122,8 @@ def what_if(browser: Browser, folder: Path, booster: lgb.Booster, examples: Exam
     return f"what-if edit, {trees}: {times}; {opening}"
 
 
-def explorer(browser: Browser, folder: Path) -> str:
-    examples = bench_bounds.simulated(RECORDS)
+def explorer(browser: Browser, folder: Path, records: int) -> str:
+    examples = bench_bounds.simulated(records)
     fields = [
         Field(name, name, block, "category", [], [], False)
         for block, names in bench_bounds.BLOCKS.items()
@@ -122,7 +135,8 @@ def explorer(browser: Browser, folder: Path) -> str:
     page.get_by_role("group", name="BICYC").get_by_label("Y,").check()
     matches = np.count_nonzero(examples.fields["BICYC"].to_numpy() == "Y")
     assert page.inner_text("#headline") == f"{matches:,} records match"
-    return f"explorer click, {RECORDS:,} records of {len(fields)} features: {times}; {opening}"
+    page.close()
+    return f"explorer click, {records:,} records of {len(fields)} features: {times}; {opening}"
 
 
 def run() -> Iterator[str]:
@@ -138,4 +152,5 @@ def run() -> Iterator[str]:
         )
         for booster in (deep, long):
             yield what_if(browser, Path(folder), booster, numbered(x, y))
-        yield explorer(browser, Path(folder))
+        for records in (RECORDS // 100, RECORDS):
+            yield explorer(browser, Path(folder), records)

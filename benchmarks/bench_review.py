@@ -1,4 +1,7 @@
-"""How long the review page takes to answer over HTTP, with a short and a long simulated queue."""
+"""How long the review page takes to answer over HTTP, with a short and a long simulated queue.
+
+The server and its client share a process, so the peak memory is of both.
+"""
 
 import statistics
 import tempfile
@@ -8,7 +11,7 @@ from pathlib import Path
 
 import duckdb
 
-from benchmarks.timing import timed
+from benchmarks.timing import Comparison, Seconds, timed
 from roadproof.narratives.reading import Reading, Vehicle
 from tests.reviewing import Reviewer, web
 from warehouse.decisions import Decisions
@@ -41,11 +44,11 @@ def _home(folder: str, cases: int) -> Home:
         ids = con.execute(f"SELECT record_id FROM cases LIMIT {DECIDED}").fetchall()
     calls = {"configuration": "rear_end"}
     for (record,) in ids:
-        Decisions(home, STUDY).decide(record, calls, calls, why="Read", by="Ana", saw="", after=0)
+        Decisions(home, STUDY).decide(record, calls, calls, why="Read", by="Ana", saw="{}", after=0)
     return home
 
 
-def _answers(reviewer: Reviewer, cases: int) -> Iterator[tuple[str, float]]:
+def _answers(reviewer: Reviewer, cases: int) -> Iterator[tuple[str, Seconds]]:
     first, rows = timed(partial(reviewer.listed, page=cases // 200))
     assert f"{cases - DECIDED:,} pending" in reviewer.client.get("").text
     ids = [record for record, status in rows if status == "pending"][:REPEATS]
@@ -58,11 +61,11 @@ def _answers(reviewer: Reviewer, cases: int) -> Iterator[tuple[str, float]]:
     }
     yield "the first answer after a build", first
     for task, work in tasks.items():
-        yield task, statistics.median(timed(partial(work, record))[0] for record in ids)
+        yield task, statistics.median_high(timed(partial(work, record))[0] for record in ids)
 
 
-def run() -> Iterator[str]:
+def run() -> Iterator[Comparison]:
     for cases in (10_000, 100_000):
         with tempfile.TemporaryDirectory() as folder, web(_home(folder, cases)) as address:
             for task, seconds in _answers(Reviewer(address, STUDY), cases):
-                yield f"{cases:,} queued, {DECIDED:,} decided, {task}: {seconds * 1000:.0f} ms"
+                yield Comparison(f"{cases:,} queued, {DECIDED:,} decided, {task}", seconds)

@@ -137,16 +137,13 @@ def compare(task: Task, folder: Path) -> Iterator[Comparison | str]:
     examples, modelling = examples_of(task, folder)
     peer_seconds, target = timed(partial(plain_loop, examples, modelling))
     start, finished = time.perf_counter(), []
-    search = search_family(
-        examples,
-        "lightgbm",
-        modelling,
-        SEED,
-        progress=lambda _: finished.append(time.perf_counter() - start),
+    searching = partial(search_family, examples, "lightgbm", modelling, SEED)
+    took, search = timed(
+        partial(searching, progress=lambda _: finished.append(time.perf_counter() - start))
     )
     peer = f"plain loop ({abs(target):.4f})"
     whole = f"{task.preset}, 25 trials ({search.metric} {search.best.value:.4f})"
-    yield Comparison(whole, finished[-1], peer, peer_seconds)
+    yield Comparison(whole, took, peer, peer_seconds)
     for trial, seconds in zip(search.trials, finished, strict=True):
         if trial.merit >= target:
             reached = f"{task.preset}, reaching the plain loop's score (trial {trial.number})"
