@@ -35,7 +35,12 @@ def open_holdout(home: Home, name: str, finished: bool, **flag: Any) -> None:
 @click.option(
     "--from", "first", type=_DAY, help="The first day to seal. Default: the first unseen."
 )
-@click.option("--until", "last", type=_DAY, help="The last day to seal. Default: none.")
+@click.option(
+    "--until",
+    "last",
+    type=_DAY,
+    help="The last day to seal. Without it, a promoted model is not monitored.",
+)
 @click.option("--reason", help="Why, for the ledger.")
 def new_round(
     home: Home, name: str, first: datetime | None, last: datetime | None, reason: str | None
@@ -68,6 +73,12 @@ def promote(home: Home, name: str, **choice: Any) -> None:
 @click.option("--current", is_flag=True, help="Use the current model, though one is promoted.")
 @click.option(
     "--related", metavar="TABLE=FILE", multiple=True, help="The records' rows of a related table."
+)
+@click.option(
+    "--frames",
+    type=click.Path(exists=True, path_type=Path),
+    multiple=True,
+    help="New routes' images or videos.",
 )
 def score(home: Home, name: str, file: Path, **choice: Any) -> None:
     """Score new records with the promoted model, else the current one. They need no label."""

@@ -1,18 +1,16 @@
 """`roadproof score`: new records through a study's model."""
 
 import sys
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from assets.records import stored_region
 from assets.studies import Plan, plan
+from orchestration.commands.new_rows import Given, unsealed_rows
 from orchestration.commands.terminal import console, plain
 from roadproof.errors import RoadproofError
 from roadproof.evaluation.predictor import Predictor
@@ -20,17 +18,9 @@ from roadproof.evaluation.scoring import predictions
 from roadproof.evaluation.usage import definitions
 from roadproof.explain.reasons import reasons_in_words
 from roadproof.models.model import Model
-from roadproof.records import coordinates, quality
-from roadproof.records.derivation import Derivation
-from roadproof.records.keys import content_sql, header_of
-from roadproof.records.new_records import files_by_table, read_new_records
-from roadproof.records.parts import Rule
 from roadproof.records.population import Population
 from roadproof.spreadsheet import write_table
-from roadproof.sql import Connection, connect, count, identifier
-from roadproof.study.expressions import references
-from roadproof.study.schema import Study
-from warehouse import atomic, membership, promotions
+from warehouse import atomic, promotions
 from warehouse.home import Home
 from warehouse.ledger import Ledger
 from warehouse.store import Store
@@ -54,6 +44,7 @@ def score(
     experiment: str | None,
     current: bool,
     related: Sequence[str],
+    frames: Sequence[Path],
 ) -> None:
     """Write a prediction for each row, bar those that are sealed."""
     one, store, notes = plan(home, name), Store(home, name), console(stderr=True)
@@ -63,7 +54,7 @@ def score(
         store, one, experiment, current, lambda message: notes.print(plain(message, "dim"))
     )
     model = chosen.model
-    rows, remarks = _unsealed_rows(home, one, chosen.population, file, related)
+    rows, remarks = unsealed_rows(home, one, chosen.population, Given(file, related, frames))
     scored = predictions(model, rows["record_id"], rows)
     # The model says nothing reliable about a record unlike those that it was trained on.
     outside = pa.compute.invert(rows["part"])
@@ -131,34 +122,6 @@ def _unfamiliar(model: Model, rows: pa.Table) -> Iterator[tuple[str, NDArray[np.
             yield one.fields[0], unseen
 
 
-def _require_identity(con: Connection, ledger: Ledger, derivation: Derivation, file: Path) -> None:
-    [(absent,)] = con.execute("SELECT flatten(list(absent_columns)) FROM extracts").fetchall()
-    given = {name.lower() for name in header_of(con, "extracted") if name not in absent}
-    given |= {name.lower() for name in derivation.outcomes}
-    if lacking := sorted(set(ledger.entries("split")[-1].facts["header"]) - given):
-        raise RoadproofError(
-            f"{file.name} lacks {', '.join(lacking)}. This study has no `id`, so it needs every column "
-            "but the outcomes to tell new records from sealed ones."
-        )
-
-
-def _twins(study: Study, shut: str, file: Path, scratch: Path) -> pa.Table:
-    """The file and line of each row that is a sealed record under another id, as the split sees it."""
-    rule, folder = Rule.of(study), scratch / "whole"
-    with connect() as con:
-        folder.mkdir()
-        # Scoring needs only some columns. A file whose others cannot be read is no copy.
-        with suppress(RoadproofError):
-            if study.id and count(con, f"{shut} WHERE content IS NOT NULL"):
-                read_new_records(con, study, [], study.own_columns(), file, {}, folder)
-                with rule.derivation.view(con, "extracted") as derived:
-                    return con.sql(
-                        f"""SELECT source_file, source_line FROM {derived}
-                        WHERE {content_sql(con, rule, "extracted")} IN (SELECT content FROM {shut})"""
-                    ).to_arrow_table()
-        return con.sql("SELECT '' AS source_file, 0::BIGINT AS line LIMIT 0").to_arrow_table()
-
-
 def _reasons(
     store: Store, one: Plan, chosen: _Chosen, model: Model, rows: pa.Table, remarks: list[str]
 ) -> pa.Array:
@@ -179,45 +142,3 @@ def _reasons(
         )
     remarks.append(f"Reasons are in uncalibrated log-odds of {model.classes[model.focus]}.")
     return reasons_in_words(model, rows, one.study.columns)
-
-
-def _unsealed_rows(
-    home: Home, one: Plan, population: Population, file: Path, related: Sequence[str]
-) -> tuple[pa.Table, list[str]]:
-    """The model's fields, and in `part` whether the record is in the population."""
-    study, ledger = one.study, Ledger(home, one.name)
-    needed = study.needs([*population.fields, *study.id])
-    conditions = f"({study.population or 'true'}\n) AND {population.condition()}"
-    used = study.needs([*needed, *references(conditions)])
-    region = stored_region(Store(home, one.name), study)
-    derivation = replace(Derivation.of(study, used), region=region)
-    with tempfile.TemporaryDirectory() as scratch, connect() as con:
-        tables = files_by_table(study, related)
-        remarks = read_new_records(con, study, needed, used, file, tables, Path(scratch))
-        shut = membership.sealed(ledger, membership.SHUT)
-        if not study.id and count(con, shut):
-            _require_identity(con, ledger, derivation, file)
-        con.register("twins", _twins(study, shut, file, Path(scratch)))
-        with derivation.view(con, "extracted", {"population": conditions}) as derived:
-            con.execute(
-                f"""CREATE TABLE visible AS
-                SELECT * REPLACE (coalesce(record_id, source_file || ':' || source_line) AS record_id),
-                    NULL AS label
-                FROM (FROM {derived} ANTI JOIN {shut} USING (record_id)) ANTI JOIN (
-                    SELECT source_file, line AS source_line FROM {shut} JOIN origins USING (origin)
-                    UNION ALL FROM twins
-                ) USING (source_file, source_line)"""
-            )
-            rows = con.sql(
-                f"""SELECT record_id, {", ".join(map(identifier, population.fields))},
-                ({conditions}) IS NOT false AS part FROM visible ORDER BY source_file, source_line"""
-            ).to_arrow_table()
-        read = count(con, "extracted")
-        remarks += [f"Left out {read - len(rows):,} records that are sealed."] * (read > len(rows))
-        rejected = [f for f in quality.about_files(con) if f.code == "rejected_rows"]
-        if derivation.place:
-            faults = "misplaced SEMI JOIN visible USING (source_file, source_line)"
-            rejected += coordinates.wrong_coordinates(con, derivation.place, faults)
-        return rows, remarks + [
-            f.message for f in rejected + quality.unreadable_values(con, "visible")
-        ]

@@ -163,6 +163,8 @@ def test_a_reviewer_sees_frames_and_track_and_the_labels_are_scored_apart(sealed
         assert len(widths) == 5
         assert all(widths)
         expect(page.get_by_label("The track before and after the anchor")).to_be_visible()
+        [(last,)] = home.sql("SELECT arg_max(record_id, t_s) FROM records", NAME)
+        assert "The track stops 0 s after" in ana.client.get("case", params={"id": last}).text
         assert page.goto(f"{ana.url}case?id={min(home.sealed(NAME))}").status == 404
         for record, label in gold.items():
             ana.decide(record, changes={"label": label}, why="Seen in the frames")
@@ -175,3 +177,26 @@ def test_a_reviewer_sees_frames_and_track_and_the_labels_are_scored_apart(sealed
         NAME,
     ) == [(12, agreed, pytest.approx(right / 12))]
     assert home.sql("FROM scores", NAME) == before
+
+
+def test_new_routes_are_scored_as_a_build_would_and_a_renamed_sealed_one_is_left_out(
+    sealed, tmp_path
+):
+    data = sealed.root / "data/simulated-streets"
+    header, *lines = (data / "tracks.csv").read_text().splitlines(keepends=True)
+    kept = [
+        line.replace("route-070", "other")
+        for line in lines
+        if line[:9] in ("route-055", "route-070")
+    ]
+    (file := tmp_path / "new.csv").write_text("".join([header, *kept]))
+    done = sealed.run("score", NAME, file, "--frames", data / "frames.zip")
+    scored = {
+        row["record_id"]: float(row["p_stop"]) for row in csv.DictReader(done.stdout.splitlines())
+    }
+    built = sealed.sql(
+        "SELECT record_id, p_stop FROM forecasts WHERE record_id ^@ 'route-055'", NAME
+    )
+    assert scored == pytest.approx(dict(built), abs=1e-5)
+    assert "that are sealed" in done.stderr
+    assert "forecast from telemetry" in sealed.run("score", NAME, file).stderr
