@@ -13,6 +13,7 @@ from assets.review import decisions_step, review_step
 from assets.sealing import Sealing
 from assets.site import keep_site, results_of, site_step
 from roadproof.study.narratives import NarrativeStudy
+from warehouse.evidence import NARRATIVE
 from warehouse.steps import Step
 from warehouse.work import Work
 
@@ -20,8 +21,8 @@ from warehouse.work import Work
 def narrative_steps(study: NarrativeStudy) -> list[Step]:
     """Every step, each after its parents. A study without labels has nothing to score."""
     steps = records.record_steps(study)
-    unsealed, decisions, rule = steps[-1], decisions_step(), rule_step(study)
-    steps += [decisions, *[rule] * study.labelled]
+    unsealed, rule = steps[-1], rule_step(study)
+    steps += [rule] * study.labelled
     checks, models = [], {}
     for name in study.experiments:
         read = readings_step(study, name, unsealed)
@@ -35,11 +36,12 @@ def narrative_steps(study: NarrativeStudy) -> list[Step]:
     sealing = Sealing.of(study, unsealed, models, steps)
     steps += sealing.steps
     seal, split = sealing.seal, unsealed.parents["split"]
+    cases = cases_step(study, checks[0], seal)
+    steps += [cases, decisions := decisions_step(NARRATIVE, cases)]
     if study.labelled:
         steps.append(corrected_scores_step(study, models, seal, decisions))
-    cases = cases_step(study, checks[0], seal)
     queue = review_step([cases], decisions)
-    steps += [cases, queue, diagrams_step(study, split, cases, queue, decisions)]
+    steps += [queue, diagrams_step(study, split, cases, queue, decisions)]
     steps.append(site_step(partial(_site, study=study), steps))
     return [*steps, database_step(steps)]
 

@@ -1,6 +1,7 @@
 """Reviewers' decisions, and the one queue of records that need a person."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import partial
 
 import pyarrow as pa
@@ -8,12 +9,15 @@ import pyarrow as pa
 from roadproof.tables import table_of
 from warehouse.decisions import (
     NOT_DOUBTED,
+    REVISED,
     Decision,
     Decisions,
     StandingCall,
     by_record,
+    in_force,
     standing_calls,
 )
+from warehouse.evidence import Evidence, revised
 from warehouse.ledger import Ledger
 from warehouse.steps import Step
 from warehouse.work import Work
@@ -28,13 +32,25 @@ _LOG = pa.schema(
 )
 
 
-def decisions_step() -> Step:
-    """It has no parent, and no model follows it, so a decision reruns no search."""
+@dataclass(frozen=True)
+class _Reopened:
+    record_id: str
+    reason: str
+    detail: str
+    rank: int
+    as_of: int
+    """The log's last entry. One that follows it was made on the revised record."""
+
+
+def decisions_step(evidence: Evidence, *holders: Step) -> Step:
+    """`holders` publish the evidence. No model follows it, so a decision reruns no search."""
     return Step(
         DECISIONS,
-        "records",
-        "One row per call that a reviewer stands behind, and the log of every decision and undo.",
-        partial(_decisions),
+        "publishing",
+        "One row per call that a reviewer stands behind, and the log of every decision and undo. "
+        "A decision on a record that has been revised since is reopened.",
+        partial(_decisions, evidence=evidence),
+        {step.name: step for step in holders},
         watches=_latest,
     )
 
@@ -71,10 +87,24 @@ def _latest(ledger: Ledger) -> Decision | None:
     return Decisions(ledger.home, ledger.study).latest()
 
 
-def _decisions(work: Work) -> None:
+def _decisions(work: Work, evidence: Evidence) -> None:
     log = Decisions(work.ledger.home, work.ledger.study).log()
-    calls = (call for history in by_record(log).values() for call in standing_calls(history))
-    work.write("decisions", table_of(StandingCall, calls))
+    histories, standing = by_record(log), []
+    reopened: list[_Reopened] = []
+    rows = f"({' UNION ALL BY NAME '.join(work.union(evidence.table))})"
+    hashes = evidence.hashes(work.con, rows, list(histories)) if log else {}
+    for record_id, now in sorted(hashes.items()):
+        calls = standing_calls(histories[record_id])
+        if changed := calls and revised(calls[0].saw, now):
+            by = in_force(histories[record_id])[-1].by
+            detail = f"It has changed since {by} decided it: {', '.join(changed)}."
+            reopened.append(
+                _Reopened(record_id, REVISED, detail, len(reopened) + 1, log[-1].number)
+            )
+        else:
+            standing += calls
+    work.write("decisions", table_of(StandingCall, standing))
+    work.write("doubts", table_of(_Reopened, reopened))
     work.write("decision_log", pa.Table.from_pylist([vars(entry) for entry in log], _LOG))
 
 

@@ -12,6 +12,7 @@ from assets.sealing import Sealing
 from assets.site import keep_site, results_of, site_step
 from assets.tracks import track_steps
 from roadproof.study.routes import RouteStudy
+from warehouse.evidence import ANCHOR
 from warehouse.steps import Step
 from warehouse.work import Work
 
@@ -26,7 +27,8 @@ def route_steps(study: RouteStudy) -> list[Step]:
         models[name] = model_step(study, name, examples, clearance)
         forecasts[name] = forecasts_step(study, name, unsealed, models[name])
         steps += [examples, models[name], forecasts[name]]
-    sealing, decisions = Sealing.of(study, unsealed, models, steps), decisions_step()
+    sealing = Sealing.of(study, unsealed, models, steps)
+    decisions = decisions_step(ANCHOR, unsealed, sealing.seal)
     [final_scores] = sealing.doubters
     gold = gold_step(study, models, final_scores, decisions)
     queue = review_step([*forecasts.values(), gold, final_scores], decisions)

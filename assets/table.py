@@ -11,6 +11,7 @@ from assets.review import decisions_step, review_step
 from assets.sealing import Sealing
 from assets.site import table_site_step
 from roadproof.study.table import TableStudy
+from warehouse.evidence import RECORD
 from warehouse.steps import Step
 
 
@@ -40,7 +41,7 @@ def table_steps(study: TableStudy) -> list[Step]:
             steps += [browser_model, explanations_step(study, name, browser_model, later)]
     sealing = Sealing.of(study, unsealed, shipped, steps)
     steps += sealing.steps
-    decisions = decisions_step()
+    decisions = decisions_step(RECORD, unsealed, sealing.seal)
     doubters = [step for step in steps if step.name.endswith(("/model", "/later_predictions"))]
     steps += [decisions, review_step([*doubters, *sealing.doubters], decisions)]
     steps += [

@@ -23,6 +23,8 @@ LABEL = "label"
 """The one call of a record that has no narrative."""
 NOT_DOUBTED = "reviewed"
 """The reason, in the queue, of a decided record that nothing doubts."""
+REVISED = "revised"
+"""The reason of a record that has changed since it was decided."""
 
 Action = Literal["accept", "change", "undo"]
 Status = Literal["pending", "accepted", "changed"]
@@ -59,7 +61,7 @@ class Decision:
     by: str
     at: datetime
     saw: str
-    """The SHA-256 of the narrative, or else of the record's fields, as the reviewer saw it."""
+    """Hashes of what the reviewer saw, from `evidence`."""
 
 
 @dataclass(frozen=True)
@@ -180,9 +182,10 @@ class Decisions:
         stacks = {record: in_force(history) for record, history in by_record(self.log()).items()}
         return {record: stack[-1] for record, stack in stacks.items() if stack}
 
-    def statuses(self) -> dict[str, Status]:
-        """The status of each record that has an entry, without reading the entries."""
-        return dict(self._read("SELECT record_id, status FROM log ORDER BY number"))
+    def statuses(self, after: int = 0) -> dict[str, Status]:
+        """The status of each record that has an entry after this one, without reading entries."""
+        query = "SELECT record_id, status FROM log WHERE number > ? ORDER BY number"
+        return dict(self._read(query, after))
 
     def decide(
         self,
@@ -223,7 +226,7 @@ class Decisions:
         rows = self._read(f"SELECT entry FROM log {clause}", *values)
         return [_ENTRY.validate_json(entry) for (entry,) in rows]
 
-    def _read(self, query: str, *values: str) -> list[Any]:
+    def _read(self, query: str, *values: object) -> list[Any]:
         if not self.path.exists():
             return []
         with self._open("rw") as con:  # not "ro", which cannot roll back a killed writer's work

@@ -141,7 +141,8 @@ def show(found: Status, failures: bool = True, findings: bool = True) -> None:
         line(found.error, "red")
         return
     for step, message in found.failures.items():
-        line(f"The last run failed at {step}" + (f": {message}" if failures else "."), "red")
+        told = f"The last run failed at {step}" + (f": {message}" if failures else ".")
+        line(message if step == "nightly" else told, "red")
     if not found.published_at:
         line("It has no results yet.")
         return

@@ -114,7 +114,7 @@ def _case(request: Request) -> Response:
         "case.html",
         case=case,
         scene=_scene(decisions, case.record_id) if case.anchored else None,
-        status=status_of(case.history),
+        status="pending" if case.reopened else status_of(case.history),
         in_force=[entry.number for entry in in_force(case.history)],
         passages=quotes.passages(case.text or "", evidence),
         quotable=quotes.quotable(case.text or "", evidence.values()),

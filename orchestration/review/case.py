@@ -15,6 +15,7 @@ from roadproof.narratives.reading import Reading, Stated
 from roadproof.sql import Connection
 from roadproof.study.schema import RESERVED
 from warehouse.decisions import LABEL, Calls, Conflict, Decision, Decisions, in_force
+from warehouse.evidence import ANCHOR, NARRATIVE, RECORD, revised
 
 Row = dict[str, Any]
 
@@ -73,6 +74,11 @@ class Case:
     def decision(self) -> Decision | None:
         """The one that stands."""
         return next(reversed(in_force(self.history)), None)
+
+    @property
+    def reopened(self) -> bool:
+        """Whether the record has been revised since that decision."""
+        return bool(self.decision and revised(self.decision.saw, self.saw))
 
     @property
     def after(self) -> int:
@@ -135,12 +141,15 @@ def load_case(decisions: Decisions, record_id: str) -> Case:
             raise NoSuchCase(decisions.study, record_id)
         classes = tuple(label for (label,) in con.execute("SELECT label FROM classes").fetchall())
         doubts, history = rows("review_queue"), decisions.log(record_id)
+        anchored = "route_hashes" in tables
+        evidence = NARRATIVE if narrated else ANCHOR if anchored else RECORD
+        saw = evidence.hashes(con, evidence.table, [record_id])[record_id]
         if narrated:
-            return _narrative(found[-1], classes, doubts, history)
+            return _narrative(found[-1], classes, doubts, history, saw)
         made = (*doubts, *rows("later_predictions"), *rows("forecasts"))
         prediction = next(filter(None, (row.get("prediction") for row in made)), None)
-        case = _record(found, classes, doubts, history, prediction, rows("reasons"))
-        return replace(case, anchored="route_hashes" in tables)
+        case = _record(found, classes, doubts, history, saw, prediction, rows("reasons"))
+        return replace(case, anchored=anchored)
 
 
 def _rows(con: Connection, table: str, columns: str, record_id: str) -> list[Row]:
@@ -149,7 +158,9 @@ def _rows(con: Connection, table: str, columns: str, record_id: str) -> list[Row
     return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
 
-def _narrative(row: Row, classes: Sequence[str], doubts: list[Row], log: list[Decision]) -> Case:
+def _narrative(
+    row: Row, classes: Sequence[str], doubts: list[Row], log: list[Decision], saw: str
+) -> Case:
     reading, text = Reading.model_validate_json(row["reading"]), row["text"] or ""
     sheet, decided = (
         {resolve(reading, name): value for name, value in calls.items()}
@@ -171,7 +182,6 @@ def _narrative(row: Row, classes: Sequence[str], doubts: list[Row], log: list[De
         _call(name, choices(name, classes), read.get(name), sheet, decided, name not in stated)
         for name in names
     ]
-    saw = digests.of_bytes(text.encode())
     return Case(row["record_id"], row["part"], calls, doubts, log, saw, text, reading)
 
 
@@ -180,6 +190,7 @@ def _record(
     classes: tuple[str, ...],
     doubts: list[Row],
     log: list[Decision],
+    saw: str,
     prediction: str | None,
     reasons: list[Row],
 ) -> Case:
@@ -189,7 +200,6 @@ def _record(
     fields = {name: [row[name] for row in rows] for name in names}
     # A record that is both queued and sampled is explained twice.
     once = {(row.get("experiment"), row["field"]): row for row in reasons}
-    saw = digests.of_data(fields)
     return Case(
         last["record_id"],
         last["part"],

@@ -10,15 +10,16 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from orchestration.commands.query import published
-from warehouse.decisions import NOT_DOUBTED, Decisions, Status
+from warehouse.decisions import NOT_DOUBTED, REVISED, Decisions, Status
 from warehouse.home import Home
 
 PAGE_ROWS = 50
 STATUSES: tuple[Status, ...] = get_args(Status)
 
 _DOUBTS = f"""
-    SELECT record_id, reason, detail, prediction FROM (
-        SELECT NULL::VARCHAR AS detail, NULL::VARCHAR AS prediction, NULL::BIGINT AS rank WHERE false
+    SELECT record_id, reason, detail, prediction, as_of FROM (
+        SELECT NULL::VARCHAR AS detail, NULL::VARCHAR AS prediction, NULL::BIGINT AS rank,
+            NULL::BIGINT AS as_of WHERE false
         UNION ALL BY NAME FROM review_queue
     ) WHERE reason <> '{NOT_DOUBTED}' ORDER BY rank, reason, record_id"""
 
@@ -46,6 +47,9 @@ class _Doubts:
     positions: dict[str, int]
     rows: dict[str | None, NDArray[np.intp]]
     """The first row of each record: for each reason, and under None for any."""
+    reopened: list[str]
+    as_of: int
+    """Those records are pending unless they have an entry after this one."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,11 @@ class Queue:
         """The queue as it is now. The doubts are read once for each build."""
         doubts = _current(decisions.home, decisions.study)
         of_record, others = np.zeros(len(doubts.positions), np.int8), {}
-        for record_id, status in decisions.statuses().items():
+        statuses = decisions.statuses()
+        since = decisions.statuses(doubts.as_of) if doubts.reopened else {}
+        for record_id in doubts.reopened:
+            statuses[record_id] = since.get(record_id, "pending")
+        for record_id, status in statuses.items():
             if record_id in doubts.positions:
                 of_record[doubts.positions[record_id]] = STATUSES.index(status)
             elif status != "pending":
@@ -127,4 +135,6 @@ def _doubts(home: Home, study: str) -> _Doubts:
     for at, name in enumerate(reasons.dictionary.to_pylist()):
         rows[name] = firsts(np.flatnonzero(reason == at))
     positions = {name: at for at, name in enumerate(ids.dictionary.to_pylist())}
-    return _Doubts(table, record, positions, rows)
+    revised = table.filter(pc.equal(table["reason"], REVISED))
+    as_of = pc.max(revised["as_of"]).as_py() or 0
+    return _Doubts(table, record, positions, rows, revised["record_id"].to_pylist(), as_of)

@@ -9,7 +9,7 @@ DECIDED = "SELECT record_id, reason, status FROM review_queue WHERE status <> 'p
 
 def decide(home, record, value):
     return Decisions(home, "city").decide(
-        record, {"label": value}, {"label": "none"}, why="Read", by="Ana", saw="", after=0
+        record, {"label": value}, {"label": "none"}, why="Read", by="Ana", saw="{}", after=0
     )
 
 

@@ -3,8 +3,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from roadproof import digests
-
 SIDE = {"changes": {"configuration": "side_impact"}, "quote": "front of OV", "why": "T-bone"}
 
 
@@ -105,7 +103,6 @@ def test_a_vehicle_that_the_reader_missed_can_be_added_and_taken_away(claims):
     assert {call: value for call, value in stored.calls.items() if "." in call} == {
         "V1.direction": "south"
     }
-    assert stored.saw == digests.of_bytes(b"V1 S/B hit a pole.")
     ana.decide("c3", changes={"V1.direction": None}, **why)
     stored = claims.decisions.standing()["c3"]
     assert (stored.action, "V1.direction" in stored.calls) == ("change", False)

@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
-from tests.reviewing import web
+from tests.homes import crashes
+from tests.reviewing import Reviewer, web
 
 
 def test_a_label_changed_in_a_table_study_is_published_by_the_next_build(built, page):
@@ -22,3 +23,27 @@ def test_a_label_changed_in_a_table_study_is_published_by_the_next_build(built, 
         (record, other, label, "Ana")
     ]
     assert built.sql("SELECT record_id FROM review_queue WHERE status = 'changed'") == [(record,)]
+
+
+def test_a_decision_is_reopened_by_a_revision_and_not_by_a_new_column(built):
+    rows = [row for row in crashes(2020) if row["id"] not in built.sealed()]
+    revised, kept = rows[0]["id"], rows[1]["id"]
+    with web(built) as address:
+        ana = Reviewer(address, "city")
+        ana.decide(revised)
+        ana.decide(kept)
+        again = [row | {"note": "new"} for row in crashes(2020)]
+        next(row for row in again if row["id"] == revised)["remark"] = "It was icy after all"
+        built.write_rows("2020.csv", again)
+        built.run("build", "--until", "records")
+        assert built.sql("SELECT record_id FROM decisions") == [(kept,)]
+        assert built.sql(
+            "SELECT record_id, status, detail FROM review_queue WHERE reason = 'revised'"
+        ) == [(revised, "pending", "It has changed since Ana decided it: remark.")]
+        assert ana.listed(reason="revised") == [(revised, "pending")]
+        ana.decide(revised)
+        assert ana.listed(reason="revised") == [(revised, "accepted")]
+    assert built.step("decisions")("SELECT record_id FROM decisions ORDER BY 1") == [
+        (revised,),
+        (kept,),
+    ]
