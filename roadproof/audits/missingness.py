@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from roadproof.audits import charts
 from roadproof.audits.contrast import least_odds_ratio, percent
 from roadproof.audits.readings import inputs, shortened
-from roadproof.audits.rows import Rows, records
+from roadproof.audits.rows import Rows, position, records
 from roadproof.audits.subject import Audit, Audited, Plots
 from roadproof.findings import Finding, Severity
 from roadproof.sql import identifier
@@ -65,8 +65,7 @@ class UndocumentedCode:
 def audit_missingness(audited: Audited, caps: Caps) -> Audit:
     """Reads the development records."""
     with records(audited, development=True) as rows:
-        names = inputs(audited) if rows.count else []
-        blanks = {name: _counts(rows, f"({identifier(name)} IS NULL)::INT", 2) for name in names}
+        blanks = _blanks(rows, inputs(audited) if rows.count else [])
         losses = {
             experiment: list(_cap_losses(rows, experiment, *settings))
             for experiment, settings in caps.items()
@@ -87,6 +86,20 @@ def audit_missingness(audited: Audited, caps: Caps) -> Audit:
         ),
     }
     return Audit(findings, tables, _plots(audited, shares, list(losses.values())))
+
+
+def _blanks(rows: Rows, names: Sequence[str]) -> dict[str, NDArray[np.int64]]:
+    """For each column, the filled and then the blank records of each class, all from one scan."""
+    classes = rows.audited.classes
+    counted = "".join(f", count({identifier(name)})" for name in names)
+    counts = np.zeros((1 + len(names), len(classes)), np.int64)
+    for at, *found in rows.audited.con.sql(
+        f"SELECT {position('label', classes)}, count(*){counted} FROM {rows.source} GROUP BY 1"
+    ).fetchall():
+        if at is not None:
+            counts[:, at] = found
+    total, *filled = counts
+    return {name: np.array([one, total - one]) for name, one in zip(names, filled, strict=True)}
 
 
 def _counts(rows: Rows, number: str, size: int) -> NDArray[np.int64]:

@@ -55,11 +55,9 @@ class Rows:
 
     def drawn(self, expression: str, limit: int | None = None) -> pa.ChunkedArray:
         """An expression over the sample, in a seeded order in which any prefix is a sample too."""
-        return self.audited.con.sql(
-            f"""SELECT {expression} FROM {self.sample}
-            ORDER BY {self.sample}_draw, source_file, source_line
-            LIMIT {self.sampled if limit is None else limit}"""
-        ).to_arrow_table()[0]
+        first = "" if limit is None else f"LIMIT {limit}"
+        query = f"SELECT {expression} FROM {self.sample} {first}"  # it is stored in that order
+        return self.audited.con.sql(query).to_arrow_table()[0]
 
 
 def position(expression: str, values: Sequence[str]) -> str:
@@ -114,7 +112,7 @@ def records(audited: Audited, *, development: bool) -> Iterator[Rows]:
         cut = min(2**64 - 1, 2**64 * SAMPLE_SIZE // max(total, 1))
         con.execute(
             f"""CREATE TEMP TABLE {sample} AS
-            SELECT *, {draw} AS {sample}_draw FROM {source} WHERE {draw} <= {cut}::UBIGINT"""
+            FROM {source} WHERE {draw} <= {cut}::UBIGINT ORDER BY {draw}, source_file, source_line"""
         )
         sampled = count(con, sample)
         yield Rows(audited, sample if sampled == total else source, total, sample, sampled)

@@ -16,7 +16,7 @@ from roadproof.models.family import Parameters, Range, Watch
 from roadproof.models.features import Matrix
 from roadproof.models.threads import side_by_side
 
-_BLOCK_ROWS = 4000  # few enough to stay in the processor's cache from one tree to the next
+_BLOCK_ROWS = 1000  # few enough to stay in the processor's cache from one tree to the next
 
 
 @dataclass(frozen=True)
@@ -46,13 +46,20 @@ def _votes(
     x: Matrix, roots: Matrix, children: Matrix, feature: Matrix, threshold: Matrix, shares: Matrix
 ) -> Matrix:
     votes = np.zeros((len(x), shares.shape[1]))
+    at, walking = np.empty(len(x), np.intp), np.empty(len(x), np.intp)
     for root in roots:
+        at[:], walking[:], left = root, np.arange(len(x)), len(x) * (children[root, 0] >= 0)
+        # All rows go down a level together, so no step waits for the last or is a branch to guess.
+        while left:
+            walked, left = left, 0
+            for row in walking[:walked]:
+                node = at[row]
+                node = root + children[node, np.intp(x[row, feature[node]] > threshold[node])]
+                at[row], walking[left] = node, row
+                left += children[node, 0] >= 0
         for row in range(len(x)):
-            node = root
-            while children[node, 0] >= 0:
-                node = root + children[node, int(x[row, feature[node]] > threshold[node])]
             for label in range(shares.shape[1]):
-                votes[row, label] += shares[node, label]
+                votes[row, label] += shares[at[row], label]
     return votes
 
 
