@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import chardet
@@ -70,6 +71,13 @@ class Text:
             f"{self.name} is not a CSV, Parquet or Excel file, or is damaged or half written. "
             "Copy it again, or save it as CSV."
         )
+
+
+def decoded(content: bytes) -> str | None:
+    """A small file's text, or None if it is in none of the usual encodings."""
+    with suppress(UnicodeError):
+        return content.decode(_detect(content) or "utf-8") if content else ""
+    return None
 
 
 def _detect(chunk: bytes) -> str | None:

@@ -5,18 +5,20 @@ code `N` or `off` as false, `01` as 1 and `08:00` as 480.
 """
 
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-import chardet
 import yaml
 
 from roadproof.errors import RoadproofError
+from roadproof.extracts.decoding import decoded
 from roadproof.study.problems import Key
 
 MAX_BYTES = 2**20
 MAX_DEPTH = 20
 MAX_VALUES = 200_000
+MAX_CHARACTERS = 16 * MAX_BYTES
 _YAML = "tag:yaml.org,2002:"
 
 
@@ -37,25 +39,43 @@ class Document:
         return found, self.lines.get(found)
 
 
+class _Loader(yaml.SafeLoader):
+    def scan_to_next_token(self) -> None:
+        """YAML allows a tab wherever it does not indent. PyYAML allows none."""
+        super().scan_to_next_token()
+        while self.peek() == "\t":
+            gap = next(at for at in count() if self.peek(at) not in " \t")
+            if self.allow_simple_key and not self.flow_level and self.peek(gap) not in "#\r\n\0":
+                cause = "a tab cannot indent. Use spaces"
+                raise yaml.MarkedYAMLError(problem=cause, problem_mark=self.get_mark())
+            self.forward(gap)
+            super().scan_to_next_token()
+
+
 def read(path: Path, name: str) -> Document:
-    """The mapping in a file of any encoding. `name` is how messages refer to it."""
+    """The mapping in a file of any usual encoding. `name` is how messages refer to it."""
     if path.stat().st_size > MAX_BYTES:
         raise RoadproofError(f"{name} is larger than the limit of {MAX_BYTES:,} bytes.")
-    content = path.read_bytes()
-    return parse(content.decode(chardet.detect(content)["encoding"] or "utf-8", "replace"), name)
+    if (text := decoded(path.read_bytes())) is None:
+        raise RoadproofError(f"{name} is not text in a known encoding. Save it again as UTF-8.")
+    return parse(text, name)
 
 
 def parse(text: str, name: str) -> Document:
     """The mapping in `text`. `name` is how messages refer to it."""
     lines: dict[Key, int] = {}
+    values = characters = 0
 
     def refuse(line: int, cause: str) -> RoadproofError:
         return RoadproofError(f"{name}, line {line + 1}: {cause}")
 
     def plain(node: yaml.Node, key: Key) -> Any:
-        if len(key) > MAX_DEPTH or len(lines) > MAX_VALUES:
-            limits = f"{MAX_DEPTH} levels and {MAX_VALUES:,} values"
-            raise refuse(node.start_mark.line, f"a study file is limited to {limits}.")
+        nonlocal values, characters
+        values += 1
+        characters += sum(len(one) for one in (node.value, *key[-1:]) if isinstance(one, str))
+        if len(key) > MAX_DEPTH or values > MAX_VALUES or characters > MAX_CHARACTERS:
+            limits = f"{MAX_DEPTH} levels, {MAX_VALUES:,} values and {MAX_CHARACTERS:,} characters"
+            raise refuse(node.start_mark.line, f"with its aliases, a file is limited to {limits}.")
         if isinstance(node, yaml.ScalarNode):
             return None if node.tag == f"{_YAML}null" else node.value
         if isinstance(node, yaml.SequenceNode):
@@ -77,12 +97,15 @@ def parse(text: str, name: str) -> Document:
         return merged | own
 
     try:
-        root = yaml.compose(text, Loader=yaml.SafeLoader)
+        root = yaml.compose(text, Loader=_Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
-        raise refuse(line, f"this is not valid YAML: {error.problem}.") from None
+        remedy = " Write paths with /, or in single quotes." * ("escape" in str(error.problem))
+        raise refuse(line, f"this is not valid YAML: {error.problem}.{remedy}") from None
     except (yaml.YAMLError, RecursionError):
         raise RoadproofError(f"{name} is not YAML text, or is nested too deeply.") from None
+    if root is None:  # nothing but comments
+        return Document(name, {}, lines)
     if not isinstance(root, yaml.MappingNode):
         raise refuse(0, "the file must be a mapping of keys to values.")
     return Document(name, plain(root, ()), lines)
