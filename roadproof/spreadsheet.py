@@ -7,7 +7,7 @@ from typing import TextIO
 
 import pyarrow as pa
 
-_FORMULA = re.compile(r"(?![-+]?[\d.]+([eE][-+]?\d+)?$)[=+\-@\t\r].", re.DOTALL)
+_FORMULA = re.compile(r"(?![-+]?[\d.]+([eE][-+]?\d+)?$)[=+\-@\t\n].", re.DOTALL)
 
 
 def write_rows(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -30,4 +30,8 @@ def write_table(stream: TextIO, table: pa.Table) -> None:
 def _inert(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    if not isinstance(value, str):
+        return value
+    # The writer leaves a carriage return unquoted, so what follows it would start a row.
+    text = value.replace("\r\n", "\n").replace("\r", "\n")
+    return f"'{text}" if _FORMULA.match(text) else text
