@@ -1,5 +1,6 @@
 """Drafting a table study. The split is fixed first, and outcomes are read outside the holdout only."""
 
+import re
 from dataclasses import replace
 from typing import cast
 
@@ -14,6 +15,8 @@ from roadproof.study.columns import Column
 from roadproof.study.table import TableStudy
 
 _FEWEST_OF_A_CLASS = 10
+# A count of those hurt can pass the leak audit, as where every crash has at least one.
+_HARM = re.compile(r"casualt|victim|injur|fatalit|killed|deaths", re.IGNORECASE)
 _PLACEHOLDER = "placeholder_feature"
 
 
@@ -59,6 +62,9 @@ def _settle_target(bench: Bench, draft: Draft, outcome: str) -> list[Class]:
         "`classes: {name: [value, value]}`."
     )
     draft.remark(("target", "classes"), told)
+    if len(classes) > 2 and rarest < _FEWEST_OF_A_CLASS and "column" in draft.keys["target"]:
+        told = f"The rarest has only {rarest} unsealed, too few to learn or score. Merge it with another."
+        draft.remark(("target", "classes"), told, confirm=True)
     draft.remark(
         ("target", "focus"), f"{focus_of(classes)}, the rarest, matters most.", confirm=True
     )
@@ -100,6 +106,8 @@ def _settle_features(
             left_out[name] = f"{name} never varies."
         elif columns[name].type in ("date", "datetime") and name != study.date:
             left_out[name] = f"{name} is a second date, which may come after the crash."
+        elif columns[name].type in ("integer", "number") and _HARM.search(name):
+            left_out[name] = f"{name} seems to count those hurt, which is part of the outcome."
     features = [name for name in usable if name not in left_out]
     if not features:
         raise RoadproofError(
