@@ -26,6 +26,9 @@ def pages_step(
     about = About(
         study.description, name, experiment.description, study.licence, weight=study.weight
     )
+    parents = {"records": records, "seal": seal}
+    if browser_model:
+        parents |= {"model": browser_model, "examples": browser_model.parents["examples"]}
     return Step(
         f"{name}/pages",
         "publishing",
@@ -41,7 +44,7 @@ def pages_step(
             settings=experiment.models.search_settings(),
             seed=study.seed,
         ),
-        {"records": records, "seal": seal} | ({"model": browser_model} if browser_model else {}),
+        parents,
         modules=("roadproof.models.families.lightgbm",),
         kinds=("typescript",),
     )
@@ -66,7 +69,9 @@ def _pages(
     visible = f"FROM records.records WHERE {DEVELOPMENT}"
     if "records" in work.published("seal"):
         visible += " UNION ALL BY NAME FROM seal.records"
-    rows = work.read(population.query(f"({visible})"))
+    # Until a release they are the model's examples, which need not be sorted again.
+    stored = "examples" in work.parents and "records" not in work.published("seal")
+    rows = work.read("FROM examples.kept.examples" if stored else population.query(f"({visible})"))
     examples = to_examples(rows, work.rows(Class, "records.classes"))
     released = pc.equal(rows["part"], "holdout").to_numpy()
     model = Model.from_files(work.files("model")) if "model" in work.parents else None

@@ -14,7 +14,7 @@ from benchmarks.timing import cost
 from roadproof.simulate.claims import write_claims
 from roadproof.simulate.streets import write_streets
 
-REPORTS, CLAIMS, ROUTES = 300_000, 2_000, 40
+REPORTS, CLAIMS, ROUTES = 300_000, 2_000, 100
 # A step's time is printed in tenths of a second, so a shorter one has no ratio to speak of.
 _LEAST_SECONDS = 0.5
 
