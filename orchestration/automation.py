@@ -9,11 +9,11 @@ from typing import Any
 import dagster as dg
 import psutil
 
+from assets.source_files import source_files
 from assets.studies import Plan
 from orchestration.settings import Settings
 from roadproof import digests
 from roadproof.errors import RoadproofError
-from roadproof.extracts.locate import local_files
 from warehouse.decisions import Decisions
 from warehouse.home import Home
 from warehouse.store import Store
@@ -56,14 +56,13 @@ def source_changed(
         watched, requests = json.loads(context.cursor or "{}"), []
         for name, plan in plans.items():
             try:
-                files = [f for one in plan.study.sources() for f in local_files(one, home.root)]
-                stamps = [(path.name, (s := path.stat()).st_size, s.st_mtime_ns) for path in files]
-                touched = max((path.stat().st_ctime for path in files), default=0)
-            except (
-                RoadproofError,
-                OSError,
-            ):  # mid-replacement, or gone: the nightly run reports it
+                files = source_files(plan.study, home.root)
+                found = {ascii(str(path)): path.stat() for path in files}
+            except (RoadproofError, OSError):  # being replaced, or gone: the nightly run reports it
                 continue
+            # A copy can keep a file's size and modification time, but not its change time.
+            stamps = {at: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for at, s in found.items()}
+            touched = max((status.st_ctime for status in found.values()), default=0)
             now, stamp = time.time(), digests.of_data(stamps)
             if name not in watched:
                 raw = Store(home, name).path(plan.steps[0])
@@ -100,7 +99,7 @@ def review_decided(
                 latest = Decisions(home, name).latest()
                 if not latest or requested.get(name) == (mark := digests.of_data(latest)):
                     continue
-                files = [f for one in plan.study.sources() for f in local_files(one, home.root)]
+                files = source_files(plan.study, home.root)
             except (RoadproofError, OSError):  # the nightly run reports it
                 continue
             quiet = time.time() - latest.at.timestamp() > _DECIDING_SECONDS
