@@ -1,8 +1,11 @@
+import os
 import shutil
+from datetime import datetime, timedelta
 
 import dagster as dg
 
 from assets.studies import plan
+from orchestration import pruning
 from orchestration.instance import open_instance
 from tests.homes import CITY
 from warehouse.store import Store
@@ -42,15 +45,45 @@ def test_it_removes_what_no_study_uses_once_it_is_old_and_nothing_else(built):
     assert not Store(built, "city").outdated(plan(built, "city").step("leaks"))
 
 
+def test_what_is_only_missing_for_a_while_stays_however_old_and_downloads_always_do(
+    home, monkeypatch
+):
+    def prune(days_later):
+        class Clock(datetime):
+            @classmethod
+            def now(cls, zone):
+                return datetime.now(zone) + timedelta(days_later)
+
+        monkeypatch.setattr(pruning, "datetime", Clock)
+        pruning.prune(home, instance, 30)
+        for path in home.root.rglob("*.lock"):
+            os.utime(path, (0, 0))
+        return [path.exists() for path in (experiment, raw, download)]
+
+    instance = dg.DagsterInstance.ephemeral()
+    experiment = litter(home.derived("city") / "other" / ".model.sums")
+    raw = litter(home.vault("town") / ".raw.sums")
+    download = litter(home.vault("town") / "downloads" / "2019.csv")
+    home.write_study()
+    assert prune(100) == [True, True, True]
+    home.write_study("town")
+    assert prune(129) == [True, True, True]
+    home.study_file("town").unlink()
+    assert prune(131) == [False, True, True]
+    assert prune(162) == [False, False, True]
+
+
 def test_scratch_goes_at_once_unless_its_step_is_running(home):
     home.write_study()
     dead, running = (
         litter(home.derived("city") / f".{s}.work" / "result") for s in ("split", "leaks")
     )
     checkpoint = litter(home.derived("city") / "main" / ".lightgbm.resume" / "trials")
+    spills = [litter(home.vault("city") / f".{s}.spill" / "rows") for s in ("split", "leaks")]
     with home.hold("leaks"):
         home.run("prune")
     assert (dead.exists(), running.exists(), checkpoint.exists()) == (False, True, True)
+    assert [path.exists() for path in spills] == [False, True]
 
 
 def test_old_runs_go_with_their_logs_bar_the_last_good_one_and_the_unfinished(built):
