@@ -98,16 +98,18 @@ class _Running:
             if isinstance(error, Blocked):
                 shown[BLOCKED_BY] = error.finding.code
                 yield check_result(step.claims[error.finding.code], [error.finding], stops=True)
-                self._publish()
+            self._end(step, "blocked" if shown else "failed")
             raise dg.Failure(str(error), shown, allow_retries=False) from None
         except Exception:
             self._tell(step, "failed", "")
+            self._end(step, "failed")
             raise
         if built is None:
             reason = f"Skipped. {how_to_open(self.study)}"
             self.context.log.warning(reason)
             self._tell(step, "skipped", "sealed")
             yield dg.AssetObservation(key, description=reason, metadata={"skipped": reason})
+            self._end(step, "done")
             return
         self._tell(step, "reused" if built.reused else "built", "")
         yield dg.MaterializeResult(
@@ -117,6 +119,7 @@ class _Running:
         )
         if step.stage == "holdout" and key_of(self.study, self.steps[-1]) not in self._selected:
             self._publish()
+        self._end(step, "done")
 
     @property
     def _home(self) -> Home:
@@ -138,6 +141,27 @@ class _Running:
         if step.access == "open":
             return self.context.resources.warehouse.build(self.study, step, progress)
         return vault.build(home, self.study, step, progress)
+
+    def _end(self, step: Step, outcome: str) -> None:
+        """Dagster runs nothing below a blocked step, so the last step that it does run publishes.
+
+        A worker sees one step of the run, and there the executor has the last word.
+        """
+        ended = self.context.resources.warehouse.ended.setdefault(self.study, {})
+        ended[step] = outcome
+        if "blocked" not in ended.values():
+            return
+        stopped = {one for one, how in ended.items() if how != "done"}
+        selected, rerun = self._selected, self.context.run.step_keys_to_execute
+        for one in self.steps:
+            key = key_of(self.study, one)
+            if one in ended or key not in selected:
+                continue
+            if stopped.intersection(one.parents.values()):
+                stopped.add(one)
+            elif not rerun or key.to_python_identifier() in rerun:
+                return
+        self._publish()
 
     def _publish(self) -> None:
         """Run the publishing steps here, since this run will not reach them."""

@@ -1,7 +1,7 @@
 """The resource through which assets store their results."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import dagster as dg
 
@@ -18,6 +18,8 @@ class Warehouse:
     """Runs the steps that touch no sealed row."""
 
     home: Home
+    ended: dict[str, dict[Step, str]] = field(default_factory=dict)
+    """By study, how each step that this process ran for the run has ended."""
 
     def build(self, study: str, step: Step, progress: Callable[[str], None]) -> Built:
         """Bring the step up to date."""

@@ -124,12 +124,13 @@ def test_a_kill_in_any_step_leaves_the_results_whole_and_the_next_build_complete
 
 
 def test_a_leaking_feature_blocks_training_until_it_is_accepted(built):
-    experiments = {"main": {"features": ["light", "victims"], "models": QUICK}}
-    built.write_study(experiments=experiments)
-    assert "Training of main is blocked by victims" in built.run("build", fails=True).output
+    experiments = {"leaky": {"features": ["light", "victims"], "models": QUICK}}
+    built.write_study(experiments=experiments | CITY["experiments"])
+    (built.derived("city") / "main" / "model.duckdb").unlink()  # so it is made after the block
+    assert "Training of leaky is blocked by victims" in built.run("build", fails=True).output
     assert ("victims",) in built.sql("SELECT subject FROM findings WHERE severity = 'blocking'")
-    assert built.sql("SELECT count(*) FROM scores") == [(0,)]
-    assert "main/clearance" in built.status()["failures"]
+    assert built.sql("SELECT DISTINCT experiment FROM scores") == [("main",)]
+    assert "leaky/clearance" in built.status()["failures"]
     built.write_study(experiments=experiments, accepted_leaks={"victims": "Phoned in at the scene"})
     assert "Phoned in at the scene" in built.run("build").output
     assert built.status()["failures"] == {}
