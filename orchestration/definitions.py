@@ -2,14 +2,18 @@
 
 import dagster as dg
 
-from assets.studies import plans
-from orchestration import service
-from orchestration.settings import load_settings
+from orchestration.startup import loading
 from warehouse.home import Home
+
+with loading():
+    from assets.studies import plans
+    from orchestration import service
+    from orchestration.settings import load_settings
 
 
 @dg.definitions
 def defs() -> dg.Definitions:
     """Read when Dagster loads the location, not on import."""
     home = Home.at()
-    return service.definitions(home, plans(home), load_settings(home))
+    with loading():
+        return service.definitions(home, plans(home), load_settings(home))

@@ -1,5 +1,6 @@
 """The Dagster instance of a home, which the CLI and the service share."""
 
+import sqlite3
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -47,6 +48,8 @@ def new_run(instance: dg.DagsterInstance) -> Iterator[str]:
         )
         for shard in ("index", run_id)
     }
+    for engine in engines.values():
+        sqlalchemy.event.listen(engine, "connect", _flush_at_checkpoints)
     anew = storage._connect
     vars(storage)["_connect"] = lambda s: engines[s].begin() if s in engines else anew(s)
     try:
@@ -55,6 +58,11 @@ def new_run(instance: dg.DagsterInstance) -> Iterator[str]:
         del vars(storage)["_connect"]
         for engine in engines.values():
             engine.dispose()
+
+
+def _flush_at_checkpoints(connection: sqlite3.Connection, _record: object) -> None:
+    """With a write-ahead log, a power cut can then lose the last events but damage nothing."""
+    connection.execute("PRAGMA synchronous = NORMAL")
 
 
 def fail_dead_runs(home: Home, instance: dg.DagsterInstance) -> None:

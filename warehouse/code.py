@@ -1,6 +1,7 @@
 """The code that a function runs: the source of every module it imports, and library versions."""
 
 import ast
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -11,6 +12,11 @@ from roadproof import digests
 
 ROOT = Path(__file__).parent.parent
 PACKAGES = ("assets", "resources", "warehouse", "roadproof")
+_IMPORT = re.compile(
+    r"(?:^|[;:])[ \t]*(?:from +([\w.]+) +)?import +(\((?:[^)#]|#.*)*\)|(?:\\\n|[^\n;])+)",
+    re.MULTILINE,
+)
+_NAME = re.compile(r"(?:^|,)[\s(\\]*([\w.*]+)")
 
 
 def of_function(module: str, function: str) -> set[str]:
@@ -56,6 +62,7 @@ def resources_of(module: Path) -> list[Path]:
     return found
 
 
+@cache
 def _path(module: str) -> Path | None:
     if module.partition(".")[0] not in PACKAGES:
         return None
@@ -70,22 +77,32 @@ def _tree(path: Path) -> ast.Module:
 
 @cache
 def _direct_imports(module: str) -> tuple[str, ...]:
+    """Parsing every module would be a fifth of an idle build. Text that only looks like an import
+    may add a name, which at worst causes a rebuild."""
     path = _path(module)
-    return tuple(_imports(_tree(path))) if path else ()
+    names = []
+    for package, listed in _IMPORT.findall(path.read_text("utf-8") if path else ""):
+        prefix = f"{package}." if package else ""
+        names += [prefix + name for name in _NAME.findall(re.sub("#.*", "", listed))]
+    return tuple(_modules(names))
 
 
 def _imports(node: ast.AST) -> Iterator[str]:
     if isinstance(node, ast.Import | ast.ImportFrom):
         prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-        for name in (prefix + alias.name for alias in node.names):
-            library = name.partition(".")[0]
-            if library in PACKAGES:
-                yield name if _path(name) else name.rpartition(".")[0]
-            elif library not in sys.stdlib_module_names:
-                yield library
+        yield from _modules(prefix + alias.name for alias in node.names)
     for child in ast.iter_child_nodes(node):
         if not isinstance(child, ast.expr):  # most nodes are expressions, which hold no import
             yield from _imports(child)
+
+
+def _modules(imported: Iterable[str]) -> Iterator[str]:
+    for name in imported:
+        library = name.partition(".")[0]
+        if library in PACKAGES:
+            yield name if _path(name) else name.rpartition(".")[0]
+        elif library not in sys.stdlib_module_names:
+            yield library
 
 
 @cache

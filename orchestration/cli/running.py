@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from orchestration.cli.group import command
+from orchestration.startup import loading
 from warehouse.home import Home
 
 
@@ -26,7 +27,8 @@ def demo(home: Home) -> None:
 )
 def build(home: Home, name: str | None, until: Any) -> None:
     """Bring one study, or every study, up to date. The holdout stays sealed."""
-    from orchestration.commands.build import build
+    with loading():
+        from orchestration.commands.build import build
 
     build(home, [name] if name else [], until)
 
@@ -59,7 +61,8 @@ def worker(home: Home) -> None:
 
     if not uses_workers():
         raise click.ClickException(f"A worker takes its steps from Redis. Set {REDIS}.")
-    from orchestration.cluster.worker import work
+    with loading():
+        from orchestration.cluster.worker import work
 
     raise SystemExit(work(home))
 
