@@ -12,6 +12,7 @@ from orchestration.settings import Settings
 
 _SCHEDULED = {"dagster/schedule_name": "nightly"}
 _ENDED = [dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE]
+_UNFINISHED = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTED]
 _LATE = timedelta(minutes=15)
 
 
@@ -59,6 +60,9 @@ def failure_of(
         return Failure(
             study, due, "never started: the studies did not load, or the daemon is stuck"
         )
+    hanging = dg.RunsFilter(tags=tags, statuses=_UNFINISHED, created_before=since)
+    for run_id in instance.get_run_ids(hanging, limit=1):
+        return Failure(study, due, "is held up: an earlier night's has still not ended", run_id)
     for record in instance.get_run_records(dg.RunsFilter(tags=tags, statuses=_ENDED), limit=1):
         run = record.dagster_run
         if run.is_failure:

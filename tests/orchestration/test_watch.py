@@ -89,6 +89,16 @@ def test_a_killed_run_is_closed_and_a_webhook_that_fails_is_called_again(home, h
     assert "webhook" not in shown(home)
 
 
+def test_a_run_that_hangs_is_told_the_next_night(home, hook, instance):
+    add_run(instance, "STARTED")
+    watch = Watch(home, instance)
+    watch.look(later())
+    assert hook.posts == []
+    watch.look(later(days=2))
+    [post] = hook.posts
+    assert "has still not ended" in post["text"]
+
+
 def test_a_night_on_which_nothing_loaded_is_told_by_the_last_valid_settings(home, hook, instance):
     watch = Watch(home, instance)
     for minute in range(4):
