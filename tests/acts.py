@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import pytest
+from matplotlib.figure import Figure
 
 from assets.holdout import HOLDOUT
 from assets.studies import plan
@@ -16,9 +17,11 @@ EXPERIMENTS = {"main": {"features": ["light", "speed"], "models": CHEAP}}
 
 @pytest.fixture(autouse=True, scope="module")
 def unrendered_plots():
-    """Rendering takes a quarter of a small build, and these tests read tables."""
+    """Drawing and rendering take half of a small build, and these tests read tables."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("warehouse.work.png", lambda figure: b"")
+        patch.setattr("roadproof.evaluation.validation.plots_of", lambda *tables: {})
+        patch.setattr("roadproof.audits.charts.ranking", lambda *bars, **labels: Figure())
         yield
 
 

@@ -25,7 +25,9 @@ STUDY = {
     },
     "experiments": EXPERIMENTS,
 }
-NIGHTLY = ("deliveries", "main/later_predictions", "final_scores")
+# A model follows from its examples alone, so it is fitted only in the months that act on one.
+NIGHTLY = ("deliveries", "main/examples", "in_use", "seal")
+MODELLED = (*NIGHTLY, "main/later_predictions", "final_scores")
 
 
 def deliveries():
@@ -39,26 +41,28 @@ def deliveries():
         revised = [row | {"outcome": "injury"} for row in recent[:9]]
         withdrawn = [row | {"status": "withdrawn"} for row in recent[9:]]
         filed = [r for r in waiting if (r["filed"].year, r["filed"].month) <= (2021, month)]
-        waiting = [row for row in waiting if row not in filed]
+        waiting = [r for r in waiting if (r["filed"].year, r["filed"].month) > (2021, month)]
         standing |= {row["id"]: row for row in sorted(filed, key=lambda r: r["day"]) + revised}
         for row in withdrawn:
             del standing[row["id"]]
         yield month, filed + revised + withdrawn, standing
 
 
-def nightly(home, whole):
-    """Build, and return each step's published tables."""
-    if whole:
-        home.run("build")
-    store, study = Store(home, "city", custody=True), plan(home, "city")
-    wanted = [study.step(name) for name in (*NIGHTLY, *["database"] * whole)]
-    tables = {}
-    for step in dict.fromkeys(one for last in wanted for one in (*last.needs, last)):
-        built = store.build(step).manifest
-        if step.access != "sealed":
-            with duckdb.connect(store.path(step), read_only=True) as con:
-                for table in built.tables:
-                    name = f"{'main' if table.published else 'kept'}.{table.name}"
+def up_to(study, *names):
+    wanted = [study.step(name) for name in names]
+    return list(dict.fromkeys(one for last in wanted for one in (*last.needs, last)))
+
+
+def built(home, steps):
+    """Build these steps, and return their unsealed tables."""
+    store, tables = Store(home, "city", custody=True), {}
+    with duckdb.connect() as con:
+        for at, step in enumerate(steps):
+            manifest = store.build(step).manifest
+            if step.access != "sealed":
+                store.attach(con, step, f"step{at}")
+                for table in manifest.tables:
+                    name = f"step{at}.{'main' if table.published else 'kept'}.{table.name}"
                     query = f"SELECT COLUMNS(lambda c: c <> 'seconds')::VARCHAR FROM {name}"
                     tables[step.name, table.name] = con.execute(query).fetchall()
     return tables
@@ -76,21 +80,24 @@ def act(home, month):
 
 def test_a_year_of_nightly_builds_equals_one_build_and_trains_on_nothing_sealed(home, tmp_path):
     home.write_study(**STUDY)
+    study = plan(home, "city")
     ever_sealed, released, predicted, provisional = set(), set(), {}, set()
     for month, rows, standing in deliveries():
         home.write_rows(f"crashes 2021-{month:02}.csv", rows)
-        home.step("split")
+        built(home, up_to(study, "split"))
         ever_sealed |= home.sealed()
         released = home.sealed() if month == 5 else released
         act(home, month)
-        if month == 6:
+        steps = up_to(study, *(MODELLED if month in (5, 10) else NIGHTLY))
+        if month == 12:
             home.run("build")
-        tables = nightly(home, whole=month == 12)
+            steps = [step for step in study.steps if step.stage != "holdout"]
+        tables = built(home, steps)
 
         again = TestHome(tmp_path / f"again {month}")
         for kept in ("studies", "data", "state"):
             shutil.copytree(home.root / kept, again.root / kept)
-        assert nightly(again, whole=month == 12) == tables, month
+        assert built(again, steps) == tables, month
         assert again.events() == home.events()
 
         trained = {record for record, *_ in tables["main/examples", "examples"]}
