@@ -17,6 +17,7 @@ from roadproof.records.population import Population, to_examples
 from roadproof.records.weights import weights_of
 from roadproof.sql import identifier
 from roadproof.study.schema import Study, Target
+from roadproof.study.splits import Split
 from roadproof.tables import with_constants
 from warehouse import campaign, code, openings, promotions, turning
 from warehouse.openings import Refused, Request
@@ -35,6 +36,8 @@ class _Scoring:
     target: Target
     usages: dict[str, Usage]
     loaders: dict[str, Loader]
+    split: Split
+    dated: bool
 
 
 def contract_step(study: Study, split: Step, models: Mapping[str, Step]) -> Step:
@@ -71,12 +74,15 @@ def holdout_step(study: Study, records: Step, contract: Step) -> Step:
         for role, one in models_of(contract).items()
         if one.load
     }
+    scoring = _Scoring(
+        Derivation.of(study), study.target, usages, loaders, study.split, bool(study.date)
+    )
     return Step(
         HOLDOUT,
         "holdout",
         "Scores of the frozen models on the sealed records. It is skipped unless a person launches "
         "it with `resources: {vault: {config: {open_holdout: <study>}}}`.",
-        partial(_holdout, scoring=_Scoring(Derivation.of(study), study.target, usages, loaders)),
+        partial(_holdout, scoring=scoring),
         {**records.parents, "records": records, "contract": contract, **models_of(contract)},
         access="reads_sealed",
     )
@@ -145,7 +151,9 @@ def _holdout(work: Work, scoring: _Scoring, request: Request) -> None:
 
     ledger = work.ledger
     if request.new_round:
-        work.notes["seal"] = f"round {turning.start_round(ledger, request).number} has started"
+        started = turning.start_round(ledger, request)
+        seals = started.seals(scoring.split, scoring.dated)
+        work.notes["seal"] = f"Round {started.number} has started. {seals}"
         return
     if request.promote:
         work.notes["seal"] = f"scoring will use {promotions.promote(ledger, request).name}"
@@ -165,7 +173,10 @@ def _holdout(work: Work, scoring: _Scoring, request: Request) -> None:
 def _release(work: Work, scoring: _Scoring, request: Request) -> openings.Opening:
     with scoring.derivation.view(work.con, "raw.extracted") as derived:
         rows = placed_rows(work, derived, "NULL")
-        waiting = f"SELECT DISTINCT record_id FROM {rows} WHERE part = 'withheld' ORDER BY 1"
+        # A revised date, or a longer estimate of the delay, can unsettle a record that was scored.
+        waiting = f"""SELECT DISTINCT record_id FROM {rows}
+            ANTI JOIN {openings.spent_ids(work.ledger)} USING (record_id)
+            WHERE part = 'withheld' ORDER BY 1"""
         return openings.release(work.ledger, request, work.read(waiting))
 
 
@@ -181,6 +192,7 @@ def _open(work: Work, scoring: _Scoring, request: Request) -> openings.Opening:
         sealed = f"(FROM {rows} WHERE part = 'holdout')"
         held = {name: work.read(one.query(sealed)) for name, one in populations.items()}
         hashes = [digests.of_rows(con, one.query(sealed)) for one in populations.values()]
+        for_later_use = _for_later_use(work, scoring, classes, rows)
     if not any(len(table) for table in held.values()):
         raise Refused(
             f"The holdout of {work.ledger.study} has no labelled record to score. Records join it "
@@ -191,7 +203,7 @@ def _open(work: Work, scoring: _Scoring, request: Request) -> openings.Opening:
     contract = load_contract(work).model_copy(update={"sealed_rows": digests.of_data(hashes)})
     files = {name: work.files(f"{name}/model") for name in populations}
     frozen = {f"{name}/{file}": data for name in files for file, data in files[name].items()}
-    frozen |= _for_later_use(work, scoring, classes)
+    frozen |= for_later_use
     with work.ledger.locked():
         opening = openings.begin(work.ledger, contract, frozen, request, campaign.refuse_if_stopped)
     if opening.scored:
@@ -208,10 +220,12 @@ def _open(work: Work, scoring: _Scoring, request: Request) -> openings.Opening:
     return openings.finish(work.ledger, opening, results)
 
 
-def _for_later_use(work: Work, scoring: _Scoring, classes: list[Class]) -> dict[str, bytes]:
+def _for_later_use(
+    work: Work, scoring: _Scoring, classes: list[Class], rows: str
+) -> dict[str, bytes]:
     """What a promotion of one of these models will need, whatever becomes of the study."""
-    unlearnt = f"""SELECT record_id FROM records.records WHERE part NOT IN ('excluded', 'earlier')
-        GROUP BY 1 HAVING NOT bool_or({DEVELOPMENT} AND label IS NOT NULL) ORDER BY 1"""
+    unlearnt = f"""SELECT record_id FROM {rows} WHERE part NOT IN ('excluded', 'earlier') GROUP BY 1
+        HAVING NOT bool_or(({DEVELOPMENT} OR part = 'holdout') AND label IS NOT NULL) ORDER BY 1"""
     return {promotions.UNLEARNT: to_parquet(work.read(unlearnt))} | {
         promotions.usage_name(name): usage.model_copy(update={"classes": classes})
         .model_dump_json()

@@ -12,6 +12,7 @@ from roadproof.evaluation.usage import definitions, outcome_of
 from roadproof.findings import Finding
 from roadproof.records.labels import Class
 from roadproof.records.population import to_examples
+from roadproof.scope import Scope
 from roadproof.sql import identifier, literal
 from roadproof.study.schema import Study
 from roadproof.study.splits import group_of
@@ -157,5 +158,6 @@ def _score(work: Work, promoted: Promotion, stored: str) -> Iterator[Finding]:
     for name, kind in (("degraded", pa.bool_()), ("pooled", pa.bool_()), ("period", pa.string())):
         table = table.add_column(0, name, pa.array([getattr(one, name) for one in found], kind))
     work.write("promoted_scores", with_constants(table, holdout=holdout.value))
-    work.plot("scores by month", monitoring.plot_checkups(found, holdout))
-    yield from monitoring.alarms(found, holdout)
+    scope = Scope.population(judged.weight)
+    work.plot("scores by month", scope.plot(monitoring.plot_checkups(found, holdout)))
+    yield from scope.findings(monitoring.alarms(found, holdout))

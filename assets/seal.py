@@ -127,7 +127,7 @@ def _seal(work: Work, derivation: Derivation, target: Target, split: Split, date
         _predictions(work, "holdout_predictions", [now])
     _predictions(work, "earlier_holdout_predictions", earlier)
     work.notes["round"] = str(now.number)
-    work.notes["state"] = _in_words(ledger, state, looks) if sealing else "Nothing is sealed."
+    work.notes["state"] = _in_words(ledger, now, state, looks) if sealing else "Nothing is sealed."
 
 
 def _round(ledger: Ledger, one: rounds.Round) -> _Round:
@@ -139,11 +139,12 @@ def _whose(opening: openings.Opening, experiment: str) -> dict[str, object]:
     return {"round": opening.contract.round, "opening": opening.number, "experiment": experiment}
 
 
-def _in_words(ledger: Ledger, state: openings.State, count: int) -> str:
+def _in_words(ledger: Ledger, now: rounds.Round, state: openings.State, count: int) -> str:
     if state == "sealed":
+        flag = ledger.study + f", round: {now.number}" * bool(now.start)
         return (
             "Sealed. `holdout_scores` is skipped until a person launches it with "
-            f"`resources: {{vault: {{config: {{open_holdout: {ledger.study}}}}}}}`."
+            f"`resources: {{vault: {{config: {{open_holdout: {flag}}}}}}}`."
         )
     visible = "its rows are visible" if state == "released" else "only aggregate scores are visible"
     return f"{state.capitalize()}, after {count} opening{'s' * (count > 1)}: {visible}."

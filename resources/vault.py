@@ -11,6 +11,7 @@ import duckdb
 from pydantic import Field
 
 from roadproof.errors import RoadproofError
+from warehouse import rounds
 from warehouse.home import Home
 from warehouse.ledger import Ledger
 from warehouse.openings import Refused, Request, record_refusal
@@ -44,6 +45,7 @@ class Vault(dg.ConfigurableResource):  # type: ignore[type-arg]
     open_holdout: str | None = Field(
         default=None, description="The name of the study whose holdout this run may open."
     )
+    round: int = Field(default=1, description="The round that the study is in.")
     release: bool = Field(
         default=False, description="Unseal the opened holdout's rows. This ends tuning."
     )
@@ -92,7 +94,7 @@ class Vault(dg.ConfigurableResource):  # type: ignore[type-arg]
 
         `only_holdouts_of` lists the run's studies, if it asks for nothing but their holdouts.
         """
-        run = context.run
+        run, ledger = context.run, Ledger(home, study)
         try:
             if self.open_holdout != study:
                 if only_holdouts_of and self.open_holdout not in only_holdouts_of:
@@ -103,11 +105,18 @@ class Vault(dg.ConfigurableResource):  # type: ignore[type-arg]
                     f"The flag for {study} came from {origin}, not from a person, so the holdout "
                     "stays shut. Launch a new run to open it."
                 )
-            asked = replace(step, run=partial(step.run, request=self._request(run.run_id)))
+            request = self._request(run.run_id)
+            if not self.new_round and self.round != (number := rounds.current(ledger).number):
+                raise Refused(
+                    f"{study} is in round {number}, and this run's config is for round {self.round}. "
+                    f"The Launchpad remembers old config, so if it is meant, add `round: {number}` "
+                    "beside the flag."
+                )
+            asked = replace(step, run=partial(step.run, request=request))
             return self.build(home, study, asked, progress)
         except Refused as refusal:
             context.instance.add_run_tags(run.run_id, {"dagster/max_retries": "0"})
-            record_refusal(Ledger(home, study), run.run_id, "vault", str(refusal))
+            record_refusal(ledger, run.run_id, "vault", str(refusal))
             raise
 
     def _request(self, run_id: str) -> Request:

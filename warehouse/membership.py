@@ -51,6 +51,16 @@ def handed_over(ledger: Ledger, rows: str) -> str:
         FROM {rows})"""
 
 
+def seen(ledger: Ledger, rows: str) -> str:
+    """The visible ones of these membership rows, and the records that were visible once, but were
+    withdrawn or away when all were placed again."""
+    entries = ledger.entries("split")
+    alike = [one for one in entries if one.facts["rule"]["id"] == entries[-1].facts["rule"]["id"]]
+    ever = attached(ledger, alike, MEMBERS) or NO_MEMBERS
+    return f"""(FROM (FROM {rows} UNION ALL BY NAME FROM {ever} ANTI JOIN {rows} USING (record_id))
+        WHERE {VISIBLE})"""
+
+
 def sealed(ledger: Ledger, parts: tuple[str, ...] = ("holdout",)) -> str:
     """The sightings of the records in these parts that have not been released."""
     return f"""(FROM {sightings(ledger)} ANTI JOIN {released_ids(ledger)} USING (record_id)

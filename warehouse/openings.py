@@ -198,6 +198,17 @@ def release(ledger: Ledger, request: Request, unsettled: pa.Table) -> Opening:
         return finished[-1]
 
 
+def spent_ids(ledger: Ledger) -> str:
+    """SQL for the ids that this round has scored or a release has shown."""
+    found = [membership.released_ids(ledger)] + [
+        f"SELECT record_id FROM {rows}"
+        for one in openings(ledger)
+        for name in one.contract.models
+        if one.scored and (rows := membership.attached(ledger, [one.scored], f"{name}/predictions"))
+    ]
+    return f"({' UNION '.join(found)})"
+
+
 def record_refusal(ledger: Ledger, run_id: str, by: str, reason: str) -> None:
     """Enter a refused run, once."""
     with ledger.locked():

@@ -8,7 +8,6 @@ from typing import Any
 from roadproof.errors import RoadproofError
 from roadproof.records.parts import NO_MEMBERS, Rule, place_arrivals, refuse_reused_ids
 from roadproof.sql import Connection, count
-from roadproof.study.splits import GroupSplit
 from warehouse import membership, rounds
 from warehouse.ledger import Entry, Ledger
 from warehouse.membership import SHUT, VISIBLE
@@ -44,13 +43,14 @@ def update(
         origins = dict(con.execute(named).fetchall())
         if not complete:
             refuse_reused_ids(con, rule, stored)
-        redraws_groups = complete and keeps_holdout and isinstance(rule.split, GroupSplit)
+        # Only an edit that asks for another holdout may seal what has been seen.
+        spares_seen = now.start or (complete and keeps_holdout and _same_holdout(rule, entries[-1]))
         place_arrivals(
             con,
             rule,
             NO_MEMBERS if complete else before,
             f"(FROM {before} WHERE part = 'holdout')",
-            f"(FROM {before} WHERE {VISIBLE})" if now.start or redraws_groups else None,
+            membership.seen(ledger, before) if spares_seen else None,
         )
         complete = complete or (
             rule.split.withhold and _reopen_for_withholding(con, ledger, header)
@@ -88,6 +88,10 @@ def update(
         found = {name: con.sql(query).to_arrow_table() for name, query in tables.items()}
         kept = {name: rows for name, rows in found.items() if len(rows) or complete}
         ledger.append("split", facts, {name: to_parquet(rows) for name, rows in kept.items()})
+
+
+def _same_holdout(rule: Rule, last: Entry) -> bool:
+    return bool(rule.terms()["split"].get("holdout") == last.facts["rule"]["split"].get("holdout"))
 
 
 def _reopen_for_withholding(con: Connection, ledger: Ledger, header: Sequence[str]) -> bool:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 EVENTS = ("promoted", "retired")
 UNLEARNT = "unlearnt.parquet"
-"""Attached to an opening: the visible records that no model had learnt from."""
+"""Attached to an opening: the records that no model had learnt from or been tested on."""
 _PREDICTIONS = "predictions.parquet"
 
 
@@ -113,10 +113,13 @@ def in_use(ledger: Ledger) -> Promotion | None:
     return promotions(ledger)[-1] if last == ["promoted"] else None
 
 
-def promote(ledger: Ledger, request: Request, of_round: int | None = None) -> Promotion:
+def promote(
+    ledger: Ledger, request: Request, of_round: int | None = None, typed: bool = False
+) -> Promotion:
     """Put a scored model to use: by default the last opening's, and its first experiment's.
 
     An opening's number alone means that of the last round to have one. Twice changes nothing.
+    A request that was not `typed` may be remembered config, so it needs a reason of its own.
     """
     reason = _reason(request)
     with ledger.locked():
@@ -145,6 +148,11 @@ def promote(ledger: Ledger, request: Request, of_round: int | None = None) -> Pr
         opening, name = chosen[0]
         now = in_use(ledger)
         if not now or (now.opening, now.experiment) != (opening, name):
+            if not typed and any(e.facts["reason"] == reason for e in ledger.entries("promoted")):
+                raise Refused(
+                    "That `reason` was given for an earlier promotion, and the Launchpad remembers "
+                    f"old config. To change the model that {ledger.study} uses, give a new one."
+                )
             facts = {"opened": opening.entry.number, "experiment": name}
             ledger.append("promoted", facts | {"reason": reason, "run_id": request.run_id})
         return promotions(ledger)[-1]

@@ -6,6 +6,11 @@ from datetime import date
 from roadproof.study.splits import Advance, CountSplit, DateSplit, GroupSplit, Split
 from warehouse.ledger import Entry, Ledger
 
+_UNWATCHED = (
+    " As that has no end, a promoted model is not scored on new months until the next round, and "
+    "no check can tell if it degrades."
+)
+
 
 @dataclass(frozen=True)
 class Round:
@@ -31,17 +36,20 @@ class Round:
         return self.start.facts["reason"] if self.start else None
 
     def seals(self, split: Split, dated: bool) -> str:
-        """What a round after the first seals, in a sentence."""
+        """What a round after the first seals, and whether that leaves nothing to monitor."""
         advance = self.advance
 
         def period(first: date, last: date) -> str:
             return f"from {first}" + (" on" if last == date.max else f" to {last}")
 
         if isinstance(split, DateSplit):
-            return f"It seals the new records dated {period(*split.in_round(advance)[-1][1])}."
+            first, last = split.in_round(advance)[-1][1]
+            told = f"It seals the new records dated {period(first, last)}."
+            return told + _UNWATCHED * (last == date.max)
         if isinstance(split, GroupSplit):
             when = advance and dated and f" that begin {period(advance.first, advance.last)}"
-            return f"It seals the new groups by {split.group}{when or ''}."
+            told = f"It seals the new groups by {split.group}{when or ''}."
+            return told + _UNWATCHED * (not advance or advance.last == date.max)
         if isinstance(split, CountSplit):
             return f"It seals new records as they come, until it has {split.holdout:,}."
         return "It seals new records at random, in the study's share."

@@ -1,10 +1,11 @@
 """Starting a new round. The next build places the records for it."""
 
+from calendar import monthrange
 from datetime import date, timedelta
 
 from roadproof.records.settling import latest_day
 from roadproof.sql import connect
-from roadproof.study.splits import Advance
+from roadproof.study.splits import Advance, cuts_a_month
 from warehouse import membership, openings, rounds
 from warehouse.ledger import Ledger
 from warehouse.neighbours import sharing_the_holdout
@@ -62,6 +63,9 @@ def _advance(ledger: Ledger, request: Request) -> Advance:
         raise Refused(
             f"The split of {ledger.study} does not go by date, so a new round takes no period."
         )
+    monthly = "precision" in placed["rule"]["columns"].get(placed["rule"]["date"], {})
+    if latest and monthly:
+        latest = latest.replace(day=monthrange(latest.year, latest.month)[1])
     first = request.first or (latest + timedelta(1) if latest else date.min)
     if latest and first <= latest:
         raise Refused(
@@ -70,6 +74,11 @@ def _advance(ledger: Ledger, request: Request) -> Advance:
         )
     if request.last and request.last < first:
         raise Refused(f"The new holdout would end on {request.last}, before it starts on {first}.")
+    if monthly and cuts_a_month(first, request.last or date.max):
+        raise Refused(
+            f"That period cuts a month in two, and {placed['rule']['date']} gives only the month. "
+            "Start it on the first day of a month, and end it on the last day of one."
+        )
     settled = date.fromisoformat(placed["settled_until"] or str(date.max))
     return Advance(
         first=first,

@@ -13,7 +13,9 @@ from orchestration.commands.progress import showing
 from orchestration.commands.terminal import console, plain
 from orchestration.runs import execute
 from roadproof.errors import RoadproofError
+from warehouse import rounds
 from warehouse.home import Home
+from warehouse.ledger import Ledger
 from warehouse.steps import STAGES, Stage, Step
 from warehouse.store import Store
 
@@ -50,7 +52,8 @@ def open_holdout(home: Home, name: str, flag: Mapping[str, Any]) -> None:
             f"to date. Run `roadproof build {name}` and look at its results before you open it."
         )
     steps = _with_publishing(home, one, [holdout])
-    config = {"resources": {"vault": {"config": {"open_holdout": name, **flag}}}}
+    asked = {"open_holdout": name, "round": rounds.current(Ledger(home, name)).number, **flag}
+    config = {"resources": {"vault": {"config": asked}}}
     if errors := _run(home, one, "open_holdout", steps, config):
         raise RoadproofError("\n".join(errors))
     status.show(status.of(home, one), findings=False)

@@ -49,5 +49,7 @@ def promote(
         raise RoadproofError("--retire ends the promotion in force, and names no model.")
     if retire:
         promotions.retire(ledger, request)
-    model = "the current model" if retire else promotions.promote(ledger, request, of_round).name
+        model = "the current model"
+    else:
+        model = promotions.promote(ledger, request, of_round, typed=True).name
     console().print(plain(f"`score` now uses {model}, and so will the next build."))

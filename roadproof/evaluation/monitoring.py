@@ -69,7 +69,17 @@ def degraded(score: Score, holdout: Score) -> bool | None:
 
 
 def alarms(found: Sequence[Checkup], holdout: Score) -> Iterator[Finding]:
-    """One finding if the newest month, the last three or all together have degraded."""
+    """One finding if the newest month, the last three or all together have degraded, or if that
+    can never be told."""
+    if not holdout.valid:
+        yield Finding(
+            "promoted_model_unusable",
+            "warning",
+            "holdout",
+            "The promoted model cannot be checked for degrading, as its holdout score is not valid: "
+            f"{holdout.reason}.",
+            "Read its scores by month yourself, or promote a model that was scored on a larger holdout.",
+        )
     newest = [one for one in found if not one.pooled][-1:]
     for one in [one for one in (*newest, *(o for o in found if o.pooled)) if one.degraded][:1]:
         yield Finding(

@@ -29,6 +29,7 @@ from roadproof.study.splits import (
 PARTS = ("excluded", "earlier", "later", "train", "validation", "withheld", "holdout")
 _FEWEST_REUSED = 5
 _MOST_REDATED = 0.05
+_LONGEST_CORRECTION = 7  # days
 NO_MEMBERS = """(SELECT '' AS record_id, '' AS part, '' AS unit, NULL::DATE AS day, '' AS origin,
     0::BIGINT AS line, NULL::UBIGINT AS content WHERE false)"""
 
@@ -111,13 +112,14 @@ class Rule:
 
 
 def refuse_reused_ids(con: Connection, rule: Rule, known: str) -> None:
-    """A revised date keeps a record's part. Many at once mean that the ids name other crashes."""
+    """A revised date keeps a record's part. Many that move far mean that the ids name other crashes."""
     if not isinstance(rule.split, DateSplit):
         return
     _, (first, last) = rule.split.in_round(rule.advance)[-1]
     [(rows, reused, place)] = con.execute(
         f"""SELECT count(*), count(*) FILTER (moved), min((source_file, source_line)) FILTER (moved)
-        FROM (SELECT source_file, source_line, part IN ('train', 'validation', 'earlier') AS moved
+        FROM (SELECT source_file, source_line, part IN ('train', 'validation', 'earlier')
+                AND abs(keys.day - known.day) > {_LONGEST_CORRECTION} AS moved
             FROM keys LEFT JOIN {known} AS known USING (record_id)
             WHERE inside AND keys.day BETWEEN '{first}' AND '{last}')"""
     ).fetchall()

@@ -74,12 +74,7 @@ def about_parts(con: Connection, split: Split) -> list[Finding]:
         for part in declared
         if part not in rows
     ]
-    periods = split.periods().values() if isinstance(split, DateSplit) else []
-    dated = " OR ".join(f"day BETWEEN '{first}' AND '{last}'" for first, last in periods)
-    if stale := count(con, f"present WHERE part = 'excluded' AND inside AND ({dated or 'true'})"):
-        message = f"{stale:,} rows were excluded when they first came, and would not be as revised."
-        remedy = "A record keeps its part. To place them all again, make any edit to `population`."
-        findings.append(Finding("stale_exclusion", "warning", "population", message, remedy))
+    findings += _stale_exclusions(con, split)
     superseded = "rows_superseded" if "rows_superseded" in con.table("extracts").columns else "0"
     [(read, rejected)] = con.execute(
         f"SELECT sum(rows_read - {superseded}), (SELECT count(*) FROM rejects) FROM extracts"
@@ -91,3 +86,27 @@ def about_parts(con: Connection, split: Split) -> list[Finding]:
         remedy = "This is a fault in Roadproof: report it, and do not rely on this build."
         findings.append(Finding("rows_lost", "blocking", "split", message, remedy))
     return findings
+
+
+def _stale_exclusions(con: Connection, split: Split) -> list[Finding]:
+    """The unsealed records that a revision has moved into the population, or out of it."""
+    dated = "true"
+    if isinstance(split, DateSplit):
+        periods = (f"day BETWEEN '{a}' AND '{b}'" for a, b in split.periods().values())
+        dated = " OR ".join([*periods, f"day > '{split.holdout[1]}'"])
+    entered = count(con, f"present WHERE part = 'excluded' AND inside AND ({dated})")
+    left = count(
+        con,
+        """(SELECT 1 FROM present WHERE part NOT IN ('excluded', 'holdout', 'withheld')
+        GROUP BY record_id HAVING NOT bool_or(inside))""",
+    )
+    told = {
+        "rows were excluded when they first came, and would not be as revised.": entered,
+        "records are still used, although as revised they are outside the population.": left,
+    }
+    remedy = "A record keeps its part. To place them all again, make any edit to `population`."
+    return [
+        Finding("stale_exclusion", "warning", "population", f"{number:,} {words}", remedy)
+        for words, number in told.items()
+        if number
+    ]

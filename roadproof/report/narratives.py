@@ -8,6 +8,7 @@ from roadproof.report.words import counted, percent
 from roadproof.study.narratives import NarrativeStudy
 
 _OTHER_DISPUTES = ("conflicting_entries", "sheet_disputed")
+_READ = "Reading, review and diagrams"
 
 
 def narrative_site(study: NarrativeStudy, results: Results) -> dict[str, bytes]:
@@ -18,6 +19,13 @@ def narrative_site(study: NarrativeStudy, results: Results) -> dict[str, bytes]:
         results,
         study=study,
         first=first,
+        uses={
+            "train": _READ + ", and teaching the reader" * study.labelled,
+            "validation": "Screening experiments, and then as the training part",
+            "earlier": _READ,
+            "later": _READ,
+            "excluded": "Outside the population: not read",
+        },
         drawn=_drawn_answer(results),
         sheet=sheet_answer(study, results),
         reader=_reader_answer(study, results, first),

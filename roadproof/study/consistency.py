@@ -1,7 +1,6 @@
 """Checks that the keys of a study agree with one another."""
 
 from collections.abc import Iterator, Mapping
-from datetime import timedelta
 
 from roadproof.study.ancestry import ancestry
 from roadproof.study.columns import SQL_TYPES, Column, Source
@@ -10,7 +9,7 @@ from roadproof.study.problems import Key, Problem, suggestion, undeclared
 from roadproof.study.related import Aggregate, Related
 from roadproof.study.revisions import Revisions
 from roadproof.study.schema import RESERVED, Study
-from roadproof.study.splits import DateSplit, needs_dates
+from roadproof.study.splits import DateSplit, cuts_a_month, needs_dates
 
 _NUMBERS = ("integer", "number")
 _DATES = ("date", "datetime")
@@ -113,7 +112,7 @@ def _time(study: Study) -> Iterator[Problem]:
         yield Problem(("split",), f"the strategy `{study.split.strategy}` needs the key `date`")
     if study.date and study.columns[study.date].precision and isinstance(study.split, DateSplit):
         for part, (first, last) in study.split.periods().items():
-            if first.day != 1 or (last.day != 31 and (last + timedelta(days=1)).day != 1):
+            if cuts_a_month(first, last):
                 yield Problem(
                     ("split", part),
                     f"cuts a month in two, and {study.date} gives only the month. Start it on the "

@@ -130,6 +130,11 @@ def group_of(split: Split) -> str | None:
     return split.group if isinstance(split, ShareSplit | CountSplit | GroupSplit) else None
 
 
+def cuts_a_month(first: date, last: date) -> bool:
+    """Whether a period starts or ends within a month."""
+    return first.day != 1 or (last.day != 31 and (last + timedelta(1)).day != 1)
+
+
 def needs_dates(split: Split) -> bool:
     """Whether a record without a date cannot be placed."""
     return isinstance(split, DateSplit | GroupSplit)

@@ -98,7 +98,9 @@ def test_an_unsettled_month_waits_outside_the_holdout_and_out_of_sight(home):
     months = home.step("split")("SELECT month FROM months WHERE provisional")
     assert months == [("2021-11",), ("2021-12",)]
     flagged(home)
-    flagged(home, release=True)
+    home.write_study(split=DATES, experiments=EXPERIMENTS, settling_days=75)
+    flagged(home, release=True)  # October is provisional again, but it has been scored
+    home.write_study(split=DATES, experiments=EXPERIMENTS, settling_days=45)
     seal = home.step("seal")
     scored_ids = {record for (record,) in seal("SELECT record_id FROM holdout_predictions")}
     assert scored_ids == {row["id"] for row in crashes(2021)} - waiting
@@ -113,6 +115,9 @@ def test_an_unsettled_month_waits_outside_the_holdout_and_out_of_sight(home):
     home.write_study(split={"strategy": "none", "reason": "All done with"}, settling_days=45)
     trained = home.step("main/examples")("SELECT max(time)::DATE::VARCHAR FROM kept.examples")
     assert trained == [("2022-10-31",)]
+    home.run("promote", "city", "--reason", "It passed")
+    predicted = {record for record, *_ in home.step("in_use")(PREDICTED)}
+    assert predicted == waiting | {row["id"] for row in crashes(2022)}
 
 
 def test_an_opening_keeps_the_labels_that_it_scored(home):

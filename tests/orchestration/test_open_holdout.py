@@ -182,10 +182,14 @@ def test_a_round_and_a_promotion_need_a_persons_flag(built):
     assert not launch(built, flag(new_round=2), {"dagster/schedule_name": "nightly"}).success
     assert not launch(built, flag(new_round=0)).success
     assert launch(built, flag(promote="main", reason="It passed")).success
+    built.run("promote", "city", "--retire", "--reason", "It failed")
+    assert not launch(built, flag(promote="main", reason="It passed")).success, "remembered"
     assert launch(built, flag(new_round=2)).success
+    assert not launch(built, flag()).success
+    assert "add `round: 2`" in built.events()[-1].facts["reason"]
     assert (
         "since it was last built" in built.run("open-holdout", "city", FINISHED, fails=True).output
     )
-    events = ["refused", "refused", "promoted", "round", "refused"]
-    assert [entry.event for entry in built.events()][-5:] == events
+    events = "refused refused promoted retired refused round refused refused"
+    assert [entry.event for entry in built.events()][-8:] == events.split()
     assert "These results are from round 1" in built.run("status", "city").output

@@ -7,7 +7,7 @@ import pytest
 from roadproof.errors import RoadproofError
 from tests.acts import EXPERIMENTS, codes, flagged, release, shown
 from tests.acts import unrendered_plots as unrendered_plots
-from tests.homes import TestHome, crashes
+from tests.homes import CITY, TestHome, crashes
 
 DATES = {
     "strategy": "dates",
@@ -57,7 +57,8 @@ def placed(home, name="city"):
 def test_a_round_trains_on_released_records_and_seals_only_newcomers(home, released, strategy):
     old = released(strategy)
     seen = set(shown(home)) | old
-    home.run("new-round", "city")
+    told = " ".join(home.run("new-round", "city").output.split())
+    assert ("a promoted model is not scored" in told) == (strategy in ("dates", "groups"))
     parts = placed(home)
     assert {parts[record] for record in old} <= DEVELOPMENT
     assert not {"holdout", "withheld", "later"} & set(parts.values())
@@ -79,6 +80,7 @@ def test_a_round_by_dates_moves_the_validation_period_and_keeps_gaps_out(home, r
     released("dates")
     told = home.run("new-round", "city", "--from", "2022-03-01", "--until", "2022-06-30").output
     assert "dated from 2022-03-01 to 2022-06-30" in told
+    assert "no end" not in told
     home.write_rows("2022.csv", crashes(2022))
     parts = placed(home)
     ends = {"2020-10-31": "train", "2020-12-31": "excluded", "2021-09-28": "train"}
@@ -86,6 +88,30 @@ def test_a_round_by_dates_moves_the_validation_period_and_keeps_gaps_out(home, r
     for row in crashes(2020) + crashes(2021) + crashes(2022):
         due = next((part for last, part in ends.items() if str(row["day"]) <= last), "later")
         assert due in (None, parts[row["id"]])
+
+
+def test_a_round_seals_whole_months_where_dates_give_no_day(home, released):
+    released("dates")
+    month = {"type": "date", "precision": "month", "sql": "date_trunc('month', day)"}
+    home.amend("city", columns=CITY["columns"] | {"month": month}, date="month")
+    placed(home)
+    cut = home.run("new-round", "city", "--until", "2022-06-15", fails=True).output
+    assert "cuts a month in two" in cut
+    assert "dated from 2022-01-01 on" in home.run("new-round", "city").output
+
+
+def test_a_date_corrected_across_the_boundary_keeps_its_part_and_stops_no_build(home):
+    rows = crashes(2021, 200)
+    last_minute = [row | {"day": "2021-03-31"} for row in crashes(2020, 10)]
+    home.write_rows("all.csv", rows + last_minute)
+    home.write_study(split=DATES, population="light <> 'unknown'")
+    before = placed(home)
+    corrected = [row | {"day": "2021-04-01"} for row in last_minute]
+    home.write_rows("all.csv", rows + corrected)
+    assert placed(home) == before
+    assert "stale_exclusion" not in codes(home)
+    home.write_rows("all.csv", rows + [row | {"light": "unknown"} for row in corrected])
+    assert "stale_exclusion" in codes(home)
 
 
 def test_periods_written_into_the_study_file_are_obeyed_but_seal_nothing_seen(home, released):
@@ -127,6 +153,18 @@ def test_a_record_that_came_after_the_release_stays_sealed_and_a_seen_one_never_
     home.write_rows("twins.csv", [row | {"id": f"0{row['id']}"} for row in crashes(2020)])
     placed(home)
     assert home.sealed() == waiting != set()
+
+
+def test_records_that_are_away_during_an_edit_make_no_seen_one_sealed(home, released):
+    old = released("count")
+    (home.root / "data/2021.csv").unlink()
+    home.amend("city", split=SPLITS["count"] | {"validation": 0.1})
+    placed(home)
+    assert (home.sealed(), codes(home)) == (old, [])
+    home.run("new-round", "city")
+    placed(home)
+    home.write_rows("2021.csv", [row | {"speed": 30} for row in crashes(2021)])
+    assert set(placed(home).values()) == DEVELOPMENT
 
 
 def test_studies_that_share_a_holdout_take_their_rounds_together(home):

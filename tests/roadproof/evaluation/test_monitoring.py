@@ -28,6 +28,13 @@ def test_only_a_real_loss_raises_the_alarm(metric):
     assert raised(0, metric, MONTHS != "2022-05") == ["2022-05"]
 
 
+def test_a_holdout_too_small_to_compare_with_is_reported_and_does_not_pass():
+    rng = np.random.default_rng(0)
+    holdout = judged(rng, np.ones(3, bool)).scores(0)[0]
+    found = checkups(judged(rng, MONTHS == ""), MONTHS, holdout, 0)
+    assert [finding.code for finding in alarms(found, holdout)] == ["promoted_model_unusable"]
+
+
 def test_records_count_by_their_weights():
     informed = np.arange(len(MONTHS)) % 10 > 0
     assert raised(1, "log_loss", informed) == []
