@@ -84,13 +84,16 @@ services:
     restart: unless-stopped
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD:-}
-    # It refuses to start without a password, and holds only the steps of running builds.
+    # It refuses to start without a password, which it reads from its input, as a list of processes
+    # would show an argument. It holds only the steps of running builds.
     command:
       - sh
       - -c
-      - >-
-        exec redis-server --bind 0.0.0.0 --port 6379 --save ''
-        --requirepass "$${REDISCLI_AUTH:?Set REDIS_PASSWORD in .env}"
+      - |
+        : "$${REDISCLI_AUTH:?Set REDIS_PASSWORD in .env}"
+        exec redis-server - --bind 0.0.0.0 --port 6379 --save '' <<END
+        requirepass "$$REDISCLI_AUTH"
+        END
     healthcheck: {<<: *health, test: [CMD, redis-cli, -e, -p, "6379", ping]}
 
 volumes:

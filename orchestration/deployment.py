@@ -64,6 +64,12 @@ def _address(variable: str, *schemes: str) -> str:
     address = os.environ.get(variable, "")
     if address and address.partition("://")[0] not in schemes:
         raise RoadproofError(f"{variable} should begin with {schemes[0]}://.")
+    # A client would take the rest of the password for the host, and quote it in its error.
+    if set(address.partition("://")[2].rpartition("@")[0]) & set("@/?#"):
+        raise RoadproofError(
+            f"{variable} is not a valid URL. In its user and password, write @ / ? # as "
+            "%40 %2F %3F %23."
+        )
     if address and not (find_spec("dagster_postgres") and find_spec("dagster_celery")):
         raise RoadproofError(f"{variable} is set, so install Roadproof with its extra `cluster`.")
     return address

@@ -10,6 +10,7 @@ import re
 import secrets
 import shutil
 import signal
+import socket
 import subprocess
 import sysconfig
 import tempfile
@@ -19,6 +20,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from orchestration.deployment import PORT_OFFSETS
 from tests.homes import CHECKOUT
 from tests.service import eventually, free_ports
 
@@ -101,12 +103,28 @@ class Stack:
             command, env=self._environment(service), cwd=self.folder, capture_output=True
         ).returncode
 
+    def is_up(self, part):
+        """Whether a part of the service has started, at less cost than its health check."""
+        for name, process in self.processes.items():
+            assert process.poll() is None, self.log(name)
+        if part == "daemon":
+            return all(one.healthy for one in self.instance.get_daemon_statuses().values())
+        with socket.socket() as probe:
+            return not probe.connect_ex(("127.0.0.1", self.port + PORT_OFFSETS[part]))
+
     def log(self, name):
         return (self.folder / f"{name}.log").read_text()
 
     def family(self, name):
         parent = psutil.Process(self.processes[name].pid)
         return [parent, *parent.children(recursive=True)]
+
+    def command_lines(self):
+        lines = []
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                lines += process.cmdline()
+        return " ".join(lines)
 
     def kill(self, name):
         with suppress(psutil.NoSuchProcess):

@@ -138,7 +138,7 @@ class _Run:
                                 blocked.add(self.works[key].study)
                         active.verify_complete(self.context, key)
                     yield from active.plan_events_iterator(self.context)
-                # A blocked step publishes as it fails, but others were still running then.
+                # Dagster runs nothing below a blocked step, yet what was found is published.
                 for work in sorted(self.works.values(), key=lambda work: work.order):
                     missed = work.study in blocked and work.key not in reached
                     if missed and self._can_publish(work):
@@ -166,13 +166,20 @@ class _Run:
         self._relay(1)
         if not self._broker.claimant(self.context.run_id):
             raise RoadproofError("Redis has lost this run's steps. Build again.")
-        if presence.alive(self.home, WORKER):
+        if time.monotonic() - self._staffed > PATIENCE_SECONDS / 6 and self._is_staffed():
             self._staffed = time.monotonic()
         for key in list(self.sent):
             if (events := self._outcome(key)) is not None:
                 self.sent.pop(key).forget()
                 self._relay(0.001)
                 yield key, events
+
+    def _is_staffed(self) -> bool:
+        """A worker that is alive may yet listen to another Redis, and would never take a step."""
+        return bool(presence.alive(self.home, WORKER)) and (
+            any(self._broker.claimant(result.id) for result in self.sent.values())
+            or bool(self._app.control.ping(timeout=PATIENCE_SECONDS / 12, limit=1))
+        )
 
     def _send(self, work: _Work, known: Any) -> None:
         self.context.instance.report_engine_event(
@@ -211,7 +218,9 @@ class _Run:
         elif state in states.READY_STATES:
             cause = f"Its worker could not run it: {result.result}"
         elif time.monotonic() - self._staffed > PATIENCE_SECONDS and self._take_back(result):
-            cause = "No worker is running on this home. Start one with `roadproof worker`."
+            cause = (
+                "No worker is running on this home and Redis. Start one with `roadproof worker`."
+            )
         else:
             return None
         work = self.works[key]

@@ -9,6 +9,8 @@ from dagster_postgres import DagsterPostgresStorage
 from orchestration.deployment import POSTGRES
 from roadproof.errors import RoadproofError
 
+# Without these, a query to a server that has vanished waits for hours.
+_PATIENCE = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 10}
 _engines: dict[str, sqlalchemy.Engine] = {}
 
 
@@ -22,7 +24,11 @@ class PooledStorage(DagsterPostgresStorage):  # type: ignore[misc]
         storage = cls(url, should_autocreate_tables=url not in _engines, inst_data=inst_data)
         if url not in _engines:
             _engines[url] = engine = sqlalchemy.create_engine(
-                url, isolation_level="AUTOCOMMIT", pool_size=2, pool_pre_ping=True
+                url,
+                isolation_level="AUTOCOMMIT",
+                pool_size=2,
+                pool_pre_ping=True,
+                connect_args=_PATIENCE,
             )
             os.register_at_fork(after_in_child=lambda: engine.dispose(close=False))
         for part in (storage.run_storage, storage.event_log_storage, storage.schedule_storage):
@@ -36,7 +42,7 @@ def check_postgres() -> None:
         engine = sqlalchemy.create_engine(
             os.environ[POSTGRES],
             poolclass=sqlalchemy.NullPool,
-            connect_args={"connect_timeout": 10},
+            connect_args=_PATIENCE,
         )
         engine.connect().close()
     except sqlalchemy.exc.OperationalError as error:

@@ -8,13 +8,15 @@ from datetime import UTC, datetime
 import dagster as dg
 import httpx
 import pytest
+from dagster_celery.make_app import make_app
+from filelock import FileLock
 
 from assets.studies import plan
 from orchestration import runs
 from orchestration.cluster import executor
-from orchestration.cluster.broker import Broker
+from orchestration.cluster.broker import Broker, celery_options
 from orchestration.instance import open_instance
-from tests.homes import CITY, QUICK, TestHome
+from tests.homes import QUICK, TestHome
 from tests.service import Service, eventually
 from tests.stack import running
 from warehouse import failures, presence
@@ -67,14 +69,18 @@ def is_drained(but=0):
 
 
 def test_without_a_worker_a_run_ends_and_its_steps_are_never_run_later(stack, monkeypatch):
-    monkeypatch.setattr(executor, "PATIENCE_SECONDS", 0)
-    result = build(stack.home)
+    monkeypatch.setattr(executor, "PATIENCE_SECONDS", 0.5)
+    presence.announce(stack.home)
+    with FileLock(stack.home.dagster / "alive" / "worker.of-another-redis"):
+        result = build(stack.home)
     assert "No worker is running" in causes(result)[0]
     assert not stack.is_healthy("worker")
     stack.start("worker", "one", OMP_NUM_THREADS="")  # its share of the machine
     stack.start("worker", "two", OMP_NUM_THREADS="2", OMP_WAIT_POLICY="passive")
     eventually(lambda: len(presence.alive(stack.home, "worker")) == 2 and is_drained())
     assert stack.is_healthy("worker")
+    with make_app(celery_options()) as app:
+        assert app.control.ping(timeout=60, limit=1), "which is how a run knows to wait for them"
     assert workers_of(stack, result.run_id) == {}
 
 
@@ -102,8 +108,7 @@ def test_a_worker_refuses_the_holdout_without_the_flag(stack):
 
 def test_a_killed_worker_loses_nothing_and_the_next_build_completes(stack):
     home, before = stack.home, stack.home.tables()
-    longer = CITY["experiments"]["main"] | {"models": QUICK | {"trials": 3}}
-    home.write_study(experiments={"main": longer})
+    (home.derived("city") / "main" / "lightgbm.duckdb").unlink()
     with ThreadPoolExecutor(1) as thread:
         result = thread.submit(build, home)
         scratch = home.derived("city") / "main" / ".lightgbm.work"
@@ -122,8 +127,8 @@ def test_a_killed_worker_loses_nothing_and_the_next_build_completes(stack):
     assert list(home.status()["failures"]) == ["main/lightgbm"]
     stack.start("worker", victim)
     failures.record_nightly(home, "city", "It failed.", datetime.now(UTC))
-    home.run("build")
-    assert home.sql("SELECT count(*) FROM trials") == [(3,)]
+    assert "built city/main/lightgbm" in home.run("build").output
+    assert home.tables()["scores"] == before["scores"]
     assert home.status()["failures"] == {}
     eventually(lambda: len(presence.alive(home, "worker")) == 2)
 
@@ -132,8 +137,9 @@ def test_the_service_runs_on_the_workers_and_refuses_a_retry_its_flag(stack):
     for parts in (PARTS[:1], PARTS[1:]):
         for part in parts:
             stack.start(part)
-        for part in parts:
-            eventually(lambda part=part: time.sleep(2) or stack.is_healthy(part))
+        for part in parts:  # each check is a process, so it is made once the part should pass
+            eventually(lambda part=part: stack.is_up(part))
+            eventually(lambda part=part: stack.is_healthy(part))
     service = Service(stack.home, stack.port, None, stack.instance)
     run = service.launch([HOLDOUT], FLAG, {"dagster/retry_number": "1"})
     assert service.outcome(run) == "FAILURE"
@@ -148,6 +154,7 @@ def test_the_service_runs_on_the_workers_and_refuses_a_retry_its_flag(stack):
     assert "Postgres" in shown
     shown += repr([stack.instance.all_logs(run), stack.instance.get_runs()])
     shown += "".join(map(stack.log, stack.processes))
+    shown += stack.command_lines()
     assert not any(password in shown for password in stack.passwords.values())
     assert stack.home.exposed([*stack.passwords.values(), *stack.home.secrets()]) == []
     for part in PARTS:
@@ -181,7 +188,7 @@ def test_a_blocked_study_is_published_with_all_that_the_run_did(stack):
         with home.hold("rates"):  # one worker is kept here until the other has been blocked
             home.derived("city").joinpath("rates.duckdb").unlink()
             result = thread.submit(build, home)
-            eventually(lambda: not home.sql("FROM scores") or result.done())
+            eventually(lambda: (home.derived("city") / "main/clearance.failed").exists())
         [cause] = causes(result.result(120))
     assert "Training of main is blocked by victims" in cause
     assert ("rate_by_month",) in home.sql("SHOW TABLES")

@@ -27,6 +27,7 @@ def closed_port():
         ("mysql://me:hush@{at}", "redis://:hush@{at}", "should begin with postgresql://"),
         ("postgresql://me:hush@{at}", "redis://:hush@{at}", "Redis cannot be reached"),
         ("postgresql://me:hush@{at}", "redis://:hush/hush@{at}", "is not a valid URL"),
+        ("postgresql://me:a@hush@{at}", "redis://:hush@{at}", f"{POSTGRES} is not a valid URL"),
     ],
 )
 def test_a_wrong_address_is_refused_without_its_password(
