@@ -34,6 +34,8 @@ class _Today:
     outcome: str
     grouped: bool
     loaders: dict[str, Loader]
+    whole: str | None
+    """The column whose groups are new only as a whole, as a route is with its copies."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,10 @@ class _Promoted:
 def in_use_step(study: Study, records: Step, models: Mapping[str, Step]) -> Step:
     """No model is among its parents, so retraining changes nothing here."""
     loaders = {name: model.load for name, model in models.items() if model.load}
-    today = _Today(definitions(study), outcome_of(study), bool(group_of(study.split)), loaders)
+    whole = study.copies()
+    today = _Today(
+        definitions(study), outcome_of(study), bool(group_of(study.split)), loaders, whole
+    )
     return Step(
         IN_USE,
         "exports",
@@ -88,6 +93,9 @@ def _watch(work: Work, promoted: Promotion, today: _Today) -> Iterator[Finding]:
     cause, task = usage.cannot_predict(today.definitions), "predict"
     if not cause:
         familiar = promoted.familiar(members_of(work), by_unit=not today.grouped)
+        if today.whole:
+            familiar = f"""(SELECT record_id FROM records.records WHERE {today.whole} IN (
+                SELECT {today.whole} FROM records.records SEMI JOIN {familiar} USING (record_id)))"""
         work.con.execute(
             f"""CREATE TEMP TABLE fresh AS FROM records.records ANTI JOIN {familiar} USING (record_id)
             WHERE ({SETTLED} OR part = 'provisional') AND {usage.population.condition()}"""

@@ -1,5 +1,7 @@
 """What every command shares: the home, and failing without a traceback."""
 
+import io
+import sys
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -25,6 +27,8 @@ _home_option = click.option(
 def main(context: click.Context, home: str | None) -> None:
     """Turn raw road-safety data into results that a sceptic can trust."""
     context.obj = home
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows gives a redirected one its code page
+        sys.stdout.reconfigure(encoding="utf-8")
 
 
 def command(name: str | None = None) -> Callable[[Callable[..., None]], click.Command]:

@@ -29,7 +29,7 @@ _MAJORITY = 20
 _PLAIN_TYPES = ("integer", "number", "boolean", "date", "datetime")
 _ONLY_A_POINT = re.compile(r"-?\d*\.(\d{1,2}|\d{4,})")
 _GLANCE_ROWS = 16
-_NULL = pa.scalar(None, pa.string())
+_NULL = pa.nulls(1, pa.string())[0]  # `pa.scalar` would import pandas
 
 Points = Literal["certain", "usual", "doubtful"]
 """Whether the point of 1.234 is decimal, going by the rest of the file."""

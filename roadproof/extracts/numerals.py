@@ -8,7 +8,7 @@ _NUMBER = (
     r"^[-+]?((\d+|[1-9]\d{{0,2}}([{group} ']\d{{3}})+|[1-9]\d?({group}\d\d)+{group}\d{{3}})"
     r"({mark}\d*)?|{mark}\d+)([eE][-+]?\d+)?$"
 )
-_NULL = pa.scalar(None, pa.string())
+_NULL = pa.nulls(1, pa.string())[0]  # `pa.scalar` would import pandas
 
 
 def read_numbers(texts: pa.Array) -> tuple[pa.Array, pa.Array]:

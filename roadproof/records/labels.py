@@ -63,8 +63,8 @@ def settle_classes(
         seen = ", ".join(repr(name) for name in outcomes[:8]) or "none"
         raise RoadproofError(
             f"target: a study needs two classes among its training and validation records, and "
-            f"these have {len(present)}. Their outcomes are: {seen}. Check `target`, `population` "
-            "and `split` against the files."
+            f"these have {len(present)}. Their outcomes are: {seen}. Check `target` (for routes, "
+            "`labels` and `track`), `population` and `split` against the files."
         )
     focus = target.focus or min(
         reversed(present), key=counts.__getitem__, default=next(iter(declared))
@@ -83,14 +83,17 @@ def unlabelled(con: Connection, records: str, target: Target) -> list[Finding]:
     if not counts:
         return []
     listed = ", ".join(f"{'blank' if v is None else repr(v)} ({n:,})" for v, n in counts[:5])
+    stated = any(value is not None for value, _ in counts)
     return [
         Finding(
             "unlabelled_records",
-            "warning" if any(value is not None for value, _ in counts) else "note",
+            "warning" if stated else "note",
             target.column or "target",
             f"{sum(n for _, n in counts):,} development records belong to no class, so no model "
             f"trains or is scored on them. Their outcomes: {listed}.",
-            "If one of these outcomes has a meaning, add it under `target.classes`.",
+            "If one of these outcomes has a meaning, add it under `target.classes`."
+            if stated
+            else "Nothing, if their outcomes are not known yet.",
         )
     ]
 

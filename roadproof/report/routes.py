@@ -83,6 +83,4 @@ def _footage_answer(results: Results, experiment: str) -> Answer:
         f"Watching it in order would take about {_QUOTED_RECALL:.0%}."
     )
     headline = f"{row['share']:.0%} of it, for {_QUOTED_RECALL:.0%} of turns"
-    return Answer(
-        question, "plain" if row["share"] < _QUOTED_RECALL else "bad", headline, [told]
-    )
+    return Answer(question, "plain" if row["share"] < _QUOTED_RECALL else "bad", headline, [told])

@@ -1,5 +1,7 @@
 """Reading a study file: its preset merged in, validated, with errors at their key and line."""
 
+from copy import deepcopy
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +40,12 @@ def read_preset(name: str) -> Document:
         raise RoadproofError(
             f"There is no preset {name!r}. Use one of {', '.join(preset_names())}."
         )
+    preset = _parsed_preset(name)
+    return Document(preset.name, deepcopy(preset.data), preset.lines)
+
+
+@cache
+def _parsed_preset(name: str) -> Document:
     return parse((PRESETS / f"{name}.yaml").read_text(encoding="utf-8"), f"preset {name}")
 
 

@@ -138,6 +138,9 @@ class RouteStudy(Study):
         }
         return Study.completed(self.model_copy(update=changes))
 
+    def copies(self) -> str | None:
+        return GROUP
+
     def inputs(self, experiment: str) -> tuple[list[str], int | None]:
         return [*FIELDS, GROUP, *self.frame_names(), *self.attribute_names()], None
 

@@ -140,6 +140,10 @@ class Study(Section):
     def conflicts(self) -> Iterator[Problem]:
         """What is inconsistent among the kind's own keys, given that the shared ones are sound."""
 
+    def copies(self) -> str | None:
+        """A column whose value a group of records shares with its copies, however long they are."""
+        return None
+
     def twins(self) -> str | None:
         """A column whose equal values mark one record entered twice, whatever its ids."""
         return None

@@ -28,7 +28,9 @@ def test_a_study_is_built_once_after_its_decisions_stop_changing(home, monkeypat
     assert sensor.default_status == dg.DefaultSensorStatus.RUNNING
     assert requested(10) == []
     calls = {"label": "none"}
-    made = Decisions(home, "city").decide("a", calls, calls, why="Read", by="Ana", saw="{}", after=0)
+    made = Decisions(home, "city").decide(
+        "a", calls, calls, why="Read", by="Ana", saw="{}", after=0
+    )
     now = made.at.timestamp()
     assert requested(1) == []
     with (home.root / "data" / "2021.csv").open("a"):

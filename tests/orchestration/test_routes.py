@@ -200,3 +200,20 @@ def test_new_routes_are_scored_as_a_build_would_and_a_renamed_sealed_one_is_left
     assert scored == pytest.approx(dict(built), abs=1e-5)
     assert "that are sealed" in done.stderr
     assert "forecast from telemetry" in sealed.run("score", NAME, file).stderr
+
+
+def test_a_longer_copy_of_a_training_route_is_not_new_to_the_promoted_model(released, home):
+    shutil.copytree(released.root, home.root, dirs_exist_ok=True)
+    home.run("promote", NAME, "--reason", "It passed its test")
+    tracks = home.root / "data/simulated-streets/tracks.csv"
+    fixes = [line.split(",") for line in tracks.read_text().splitlines()]
+    first, second = (
+        [fix for fix in fixes if fix[0] == name] for name in ("route-001", "route-002")
+    )
+    longer = [["long", *fix[1:]] for fix in (*first, *second)]
+    new = [
+        ["new", fix[1].replace("2024", "2025"), str(float(fix[2]) + 0.01), fix[3]] for fix in first
+    ]
+    tracks.write_text("".join(",".join(fix) + "\n" for fix in (*fixes, *longer, *new)))
+    query = "SELECT DISTINCT split_part(record_id, '@', 1) FROM promoted_predictions"
+    assert home.step("in_use", NAME)(query) == [("new",)]

@@ -13,7 +13,9 @@ _WORD = (
     r"feet|call|clmt|insd|dmg|poi|[nsew][ew]?b|at|on|to|of|in|is|by|st|rd|iv|ov|cv|tp|v\d)\b)"
 )
 _STREET = r"(?!\s+(?:st|street|ave?|avenue|rd|road|block|blk)\b)"
-_GAP = r"[\s.\-‐-―]"
+_GAP = r"[\s.-]"
+_DASH = re.compile("[‐-―−]")
+_SPACE = re.compile(r"[^\S\r\n]")
 
 # Each is a mask, and a pattern whose group 1 it replaces. Lines wrap and words fuse in claims
 # notes, so few of them insist on a word boundary.
@@ -24,7 +26,7 @@ _PATTERNS = [
         ("[PHONE]", rf"(\+\d(?:(?:{_GAP}|[()]){{0,2}}\d){{7,14}})"),
         ("[PHONE]", rf"(?<!\d)((?:1{_GAP}?)?\(?\d{{3}}[)/]?{_GAP}*\d{{3}}{_GAP}*\d{{4}})(?!\d)"),
         ("[PHONE]", rf"(?<![\d/:.-])(\(?0\d(?:\)?{_GAP}?\d){{8,9}})(?![\d:])"),
-        ("[PHONE]", r"(?<!\d)(\d{3}[.\-‐-―]\s?\d{4})(?!\d)"),
+        ("[PHONE]", r"(?<!\d)(\d{3}[.-]\s?\d{4})(?!\d)"),
         ("[PHONE]", r"(?:ph|phone|tel|cell|mobile|call|fax)[\s.:#]{0,4}(\d{3}\s?\d{4})(?!\d)"),
         (
             "[PLATE]",
@@ -79,8 +81,10 @@ class Masked:
 
 def mask(text: str) -> Masked:
     """Put `[PHONE]`, `[PLATE]` and `[EMAIL]` in the place of each."""
+    # As a word processor's dashes and spaces would be typed. No character moves.
+    typed = _SPACE.sub(" ", _DASH.sub("-", text))
     found = sorted(
-        (*match.span(1), name) for name, pattern in _PATTERNS for match in pattern.finditer(text)
+        (*match.span(1), name) for name, pattern in _PATTERNS for match in pattern.finditer(typed)
     )
     hidden: list[tuple[int, int, str]] = []
     for start, end, name in found:

@@ -67,7 +67,8 @@ def signature(frames: Frames, root: Path) -> str:
     tables = local_files(frames.table, root) if frames.table else []
     named = [(one, root / one) for one in files_of(frames, root)] + [(p.name, p) for p in tables]
     stats = ((ascii(name), path.stat()) for name, path in named)
-    return of_data([(name, status.st_size, status.st_mtime_ns) for name, status in stats])
+    # A copy can keep a file's size and modification time, but not its change time.
+    return of_data([(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats])
 
 
 def picture(reference: str, root: Path) -> bytes:

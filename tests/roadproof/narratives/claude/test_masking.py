@@ -74,3 +74,8 @@ def test_any_quote_of_what_was_sent_is_restored_to_a_quote_of_the_original(parts
     restored = masked.restore(quote)
     assert restored in masked.original
     assert bool(restored) == bool(quote)
+
+
+@pytest.mark.parametrize("plate", ["XQQ\xa0740", "740–ZXX", "XQQ\t740"])
+def test_a_plate_is_masked_whatever_divides_it(plate):
+    assert mask(f"towed, plate {plate}").text == "towed, plate [PLATE]"
