@@ -6,6 +6,8 @@ from pathlib import Path
 
 import duckdb
 
+from roadproof.models.threads import asked
+
 Connection = duckdb.DuckDBPyConnection
 
 _BYTES_A_THREAD = 1_400_000_000
@@ -17,6 +19,8 @@ def connect() -> Connection:
         config={"autoinstall_known_extensions": False, "python_enable_replacements": False}
     )
     con.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    if threads := asked():  # a worker's share of its host
+        con.execute(f"SET threads = {threads}")
     return con
 
 

@@ -1,6 +1,5 @@
 """Every bound for one set of labelled records."""
 
-import os
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -33,6 +32,7 @@ from roadproof.bounds.sampling import assign_folds
 from roadproof.bounds.tally import Tally
 from roadproof.examples import Examples
 from roadproof.findings import Finding
+from roadproof.models.threads import allowed
 from roadproof.tables import table_of
 
 
@@ -101,7 +101,7 @@ def analyse(
         for block, columns in blocks.items()
     }
     # The kernels release the interpreter's lock, and each step draws from a seed of its own.
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(allowed()) as pool:
         agreement = pool.submit(block_agreement, cells, positions, seed)
         shuffled = pool.submit(shuffled_tally, cells, permutations, seed)
         lifts = pool.submit(locality_lifts, cells, names, seed)

@@ -1,6 +1,5 @@
 """Fields cut into the discrete features whose combinations are cells."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from roadproof.metrics.inputs import Floats, Indices
+from roadproof.models.threads import allowed
 
 QUANTILE_BINS = 10
 MOST_EXACT_VALUES = 24
@@ -43,7 +43,7 @@ def bin_fields(fields: pa.Table, bins: Mapping[str, Sequence[float]]) -> list[Fe
         for column in fields.column_names
         for name, values in _parts(column, fields[column])
     ]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(allowed()) as pool:
         return list(pool.map(lambda part: _feature(*part), parts))
 
 

@@ -3,7 +3,6 @@
 Whatever it scores out of fold can be achieved. A weak fit therefore only widens the intervals.
 """
 
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from roadproof.bounds.binning import Feature
 from roadproof.bounds.cells import Cells
 from roadproof.metrics.inputs import Floats, Indices
+from roadproof.models.threads import allowed
 from roadproof.seeds import derive_seed
 
 MOST_TRAINING_ROWS = 100_000
@@ -64,7 +64,7 @@ def reference_chances(
         # One record's worth of doubt keeps the loss finite for a class that training lacked.
         chances[test] = ((answer * len(train) + 1 / classes) / (len(train) + 1))[place]
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(allowed()) as pool:
         list(pool.map(fit, np.flatnonzero(np.bincount(fold)).tolist()))
     return chances
 
