@@ -129,6 +129,14 @@ def clearance_step(study: TableStudy, name: str, leaks: Step) -> Step:
     )
 
 
+def store_audit(work: Work, audit: Audit, scope: Scope, **constants: str) -> None:
+    """Store its tables, findings and plots, each marked with what it describes."""
+    work.write_all(audit.tables, **constants, **scope.columns)
+    work.report(scope.findings(audit.findings), **constants)
+    for name, draw in audit.plots.items():
+        work.plot(name, scope.plot(draw()))
+
+
 def _audited(work: Work, subject: _Subject) -> Audited:
     classes = work.rows(Class, "records.classes")
     names = [name for name in work.con.table("records.records").columns if name not in RESERVED]
@@ -137,23 +145,16 @@ def _audited(work: Work, subject: _Subject) -> Audited:
     return Audited(work.con, "records.records", classes=labels, focus=focus_of(classes), **settings)
 
 
-def _store(work: Work, audit: Audit, scope: Scope, **constants: str) -> None:
-    work.write_all(audit.tables, **constants, **scope.columns)
-    work.report(scope.findings(audit.findings), **constants)
-    for name, draw in audit.plots.items():
-        work.plot(name, scope.plot(draw()))
-
-
 def _leaks(work: Work, subject: _Subject) -> None:
     from roadproof.audits.leaks import audit_leaks
 
-    _store(work, audit_leaks(_audited(work, subject)), Scope.sample(subject.weight))
+    store_audit(work, audit_leaks(_audited(work, subject)), Scope.sample(subject.weight))
 
 
 def _reporter(work: Work, subject: _Subject) -> None:
     from roadproof.audits.reporter import audit_reporter
 
-    _store(work, audit_reporter(_audited(work, subject)), Scope.sample(subject.weight))
+    store_audit(work, audit_reporter(_audited(work, subject)), Scope.sample(subject.weight))
 
 
 def _missingness(
@@ -161,19 +162,21 @@ def _missingness(
 ) -> None:
     from roadproof.audits.missingness import audit_missingness
 
-    _store(work, audit_missingness(_audited(work, subject), caps), Scope.sample(subject.weight))
+    store_audit(
+        work, audit_missingness(_audited(work, subject), caps), Scope.sample(subject.weight)
+    )
 
 
 def _duplicates(work: Work, subject: _Subject) -> None:
     from roadproof.audits.duplicates import audit_duplicates
 
-    _store(work, audit_duplicates(_audited(work, subject)), Scope.sample(subject.weight))
+    store_audit(work, audit_duplicates(_audited(work, subject)), Scope.sample(subject.weight))
 
 
 def _drift(work: Work, subject: _Subject) -> None:
     from roadproof.audits.drift import audit_drift
 
-    _store(work, audit_drift(_audited(work, subject)), Scope.sample(subject.weight))
+    store_audit(work, audit_drift(_audited(work, subject)), Scope.sample(subject.weight))
 
 
 def _rates(work: Work, subject: _Subject) -> None:
@@ -182,7 +185,7 @@ def _rates(work: Work, subject: _Subject) -> None:
     audit = describe(_audited(work, subject))
     if subject.weight:  # it holds figures of both kinds, and its columns say which
         work.write("label_shares", audit.tables.pop("label_shares"))
-    _store(work, audit, Scope.population(subject.weight))
+    store_audit(work, audit, Scope.population(subject.weight))
 
 
 def _optimism(work: Work, experiment: str, seed: int) -> None:
@@ -190,7 +193,7 @@ def _optimism(work: Work, experiment: str, seed: int) -> None:
 
     examples = load_examples(work)
     audit = audit_split_optimism(examples, seed)
-    _store(work, audit, Scope.sample(examples.weight), experiment=experiment)
+    store_audit(work, audit, Scope.sample(examples.weight), experiment=experiment)
 
 
 def _clearance(work: Work, experiment: str, fields: list[str], accepted: dict[str, str]) -> None:

@@ -13,9 +13,10 @@ from roadproof.records import coordinates, labels, quality
 from roadproof.records.derivation import Derivation, explaining
 from roadproof.records.population import Population, to_examples
 from roadproof.sql import identifier, literal
+from roadproof.study.ancestry import ancestry
 from roadproof.study.expressions import enclosed, references
 from roadproof.study.place import Place
-from roadproof.study.schema import Study, Target, ancestry
+from roadproof.study.schema import Study, Target
 from roadproof.tables import table_of
 from warehouse.steps import Step
 from warehouse.store import Store

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from assets.audits import _store
+from assets.audits import store_audit
 from assets.records import record_steps
 from assets.split import placed_rows
 from roadproof.errors import RoadproofError
@@ -188,7 +188,7 @@ def _reporter(work: Work, columns: dict[str, Column], feed: str, seed: int) -> N
         f"at a standstill. Read the scores by {feed}, or keep to one with an experiment's `filter`."
     )
     found = [replace(one, remedy=remedy) for one in audit.findings]
-    _store(work, replace(audit, findings=found), Scope(None))
+    store_audit(work, replace(audit, findings=found), Scope(None))
 
 
 def _causal(
