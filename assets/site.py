@@ -7,9 +7,6 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from roadproof.records.labels import DEVELOPMENT
-from roadproof.sql import identifier
-from roadproof.study.table import TableStudy
 from warehouse import delivery
 from warehouse.home import SITE
 from warehouse.steps import Step, publishable
@@ -43,11 +40,6 @@ def site_step(run: "partial[None]", steps: Iterable[Step]) -> Step:
     )
 
 
-def table_site_step(study: TableStudy, steps: Iterable[Step]) -> Step:
-    """The site of a table study."""
-    return site_step(partial(_table_site, study=study), steps)
-
-
 def results_of(work: Work, planned: list[str]) -> "Results":
     """The parents' published tables, findings and plots, and the pages that they keep."""
     from roadproof.report.results import Results
@@ -66,19 +58,3 @@ def keep_site(work: Work, files: dict[str, bytes]) -> None:
     """Store the site's files, and list them."""
     work.write(SITE, pa.table({"file": list(files), "bytes": [*map(len, files.values())]}))
     work.keep_files(files)
-
-
-def _table_site(work: Work, study: TableStudy, planned: list[str]) -> None:
-    from roadproof.report.label import Span
-    from roadproof.report.table import table_site
-
-    spans = []
-    if "records" in work.parents:
-        feed, date = (identifier(name) if name else "NULL" for name in (study.feed, study.date))
-        spans = work.rows(
-            Span,
-            f"""(SELECT {feed}::VARCHAR AS feed, min({date})::DATE AS first_day,
-                max({date})::DATE AS last_day
-            FROM records.records WHERE {DEVELOPMENT} GROUP BY 1 ORDER BY 1)""",
-        )
-    keep_site(work, table_site(study, results_of(work, planned), spans))

@@ -1,5 +1,7 @@
 """The steps of a table study, and how they connect."""
 
+from functools import partial
+
 from assets import audits, models, records
 from assets.bounds import bounds_step
 from assets.database import database_step
@@ -9,10 +11,13 @@ from assets.later import later_step
 from assets.pages import pages_step
 from assets.review import decisions_step, review_step
 from assets.sealing import Sealing
-from assets.site import table_site_step
+from assets.site import keep_site, results_of, site_step
+from roadproof.records.labels import DEVELOPMENT
+from roadproof.sql import identifier
 from roadproof.study.table import TableStudy
 from warehouse.evidence import RECORD
 from warehouse.steps import Step
+from warehouse.work import Work
 
 
 def table_steps(study: TableStudy) -> list[Step]:
@@ -47,5 +52,21 @@ def table_steps(study: TableStudy) -> list[Step]:
     steps += [
         pages_step(study, name, unsealed, model, sealing.seal) for name, model in trees.items()
     ]
-    steps.append(table_site_step(study, steps))
+    steps.append(site_step(partial(_site, study=study), steps))
     return [*steps, database_step(steps)]
+
+
+def _site(work: Work, study: TableStudy, planned: list[str]) -> None:
+    from roadproof.report.label import Span
+    from roadproof.report.table import table_site
+
+    spans = []
+    if "records" in work.parents:
+        feed, date = (identifier(name) if name else "NULL" for name in (study.feed, study.date))
+        spans = work.rows(
+            Span,
+            f"""(SELECT {feed}::VARCHAR AS feed, min({date})::DATE AS first_day,
+                max({date})::DATE AS last_day
+            FROM records.records WHERE {DEVELOPMENT} GROUP BY 1 ORDER BY 1)""",
+        )
+    keep_site(work, table_site(study, results_of(work, planned), spans))
