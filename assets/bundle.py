@@ -5,7 +5,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from assets.holdout import load_contract, models_of
+from assets.contract import load_contract, models_of
 from roadproof import digests
 from roadproof.sql import identifier, literal
 from roadproof.study.schema import Study

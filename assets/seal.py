@@ -7,7 +7,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from assets.holdout import load_contract
+from assets.contract import load_contract
 from assets.review import doubt_abstentions
 from assets.split import placed_rows, round_of
 from roadproof.records.derivation import Derivation

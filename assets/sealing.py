@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from assets.bundle import bundle_step
-from assets.holdout import contract_step, holdout_step
+from assets.contract import contract_step
+from assets.holdout import holdout_step
 from assets.in_use import IN_USE, in_use_step
 from assets.seal import final_scores_step, seal_step
 from roadproof.study.schema import Study
