@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
@@ -13,9 +13,8 @@ from roadproof.findings import Finding
 from roadproof.narratives.calls import CONFIGURATION, understand
 from roadproof.narratives.cases import Case, Doubt, SheetCall, audit_sheet, doubts, under_own_names
 from roadproof.narratives.reading import Reading
-from roadproof.records.labels import Class, focus_of
 from roadproof.scope import Scope
-from roadproof.sql import identifier, literal
+from roadproof.sql import identifier
 from roadproof.study.narratives import NarrativeStudy
 from roadproof.tables import table_of
 from warehouse.steps import Loader, Step
@@ -62,20 +61,6 @@ def cases_step(study: NarrativeStudy, checks: Step, seal: Step) -> Step:
             "unknown_sheet_value": "sheet_values_are_understood",
         },
         kinds=("python",),
-    )
-
-
-def corrected_scores_step(
-    study: NarrativeStudy, models: Mapping[str, Step], seal: Step, decisions: Step
-) -> Step:
-    """Correcting only what a model disputes flatters it, so both figures always stand together."""
-    return Step(
-        "corrected_scores",
-        "publishing",
-        "One row per score against the labels as reviewers corrected them, to read beside `scores`.",
-        partial(_corrected, experiments=list(models), seed=study.seed),
-        {f"{name}/model": model for name, model in models.items()}
-        | {"records": seal.parents["records"], "seal": seal, "decisions": decisions},
     )
 
 
@@ -163,34 +148,3 @@ def _cases(
         for column, values in unknown.items()
     ]
     work.report(findings)
-
-
-def _corrected(work: Work, experiments: list[str], seed: int) -> None:
-    from roadproof.evaluation.judging import Judged
-    from roadproof.metrics.scores import Score
-    from roadproof.tables import with_constants
-
-    classes = work.rows(Class, "records.classes")
-    names = [one.label for one in classes]
-    query = (
-        f"SELECT record_id, value FROM decisions.decisions WHERE call = {literal(CONFIGURATION)}"
-    )
-    decided = dict(work.con.execute(query).fetchall())
-    tables = []
-    for name in experiments:
-        parts = {"validation": work.read(f"FROM {identifier(f'{name}/model')}.kept.predictions")}
-        opening = {"validation": pa.scalar(None, pa.int64())}
-        if "holdout_predictions" in work.published("seal"):
-            last = f"""FROM seal.holdout_predictions WHERE experiment = {literal(name)}
-                QUALIFY opening = max(opening) OVER () ORDER BY record_id"""
-            if len(held := work.read(last)):
-                parts["holdout"], opening["holdout"] = held, held["opening"][0]
-        for part, made in parts.items():
-            judged = Judged.from_table(made, names, focus_of(classes))
-            y = judged.y.copy()
-            for at, record in enumerate(made["record_id"].to_pylist()):
-                y[at] = names.index(decided[record]) if decided.get(record) in names else y[at]
-            scores = table_of(Score, replace(judged, y=y).scores(seed))
-            about = {"opening": opening[part], "corrected": int((y != judged.y).sum())}
-            tables.append(with_constants(scores, experiment=name, part=part, **about))
-    work.write("corrected_scores", pa.concat_tables(tables))

@@ -4,8 +4,9 @@ from functools import partial
 
 from assets import records
 from assets.campaign import campaign_step, rule_step
-from assets.cases import cases_step, corrected_scores_step
+from assets.cases import cases_step
 from assets.checks import checks_step, model_step
+from assets.corrected import corrected_scores_step
 from assets.database import database_step
 from assets.diagrams import diagrams_step
 from assets.readings import readings_step
