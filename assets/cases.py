@@ -97,7 +97,7 @@ def _cases(
             reading, flags
         FROM (SELECT record_id, part, label, {", ".join(chosen)}, [{calls}]::VARCHAR[] AS written,
                 source_file, source_line
-            FROM ({" UNION ALL BY NAME ".join(work.union("records"))}) WHERE part <> 'excluded') AS own
+            FROM ({work.stacked("records")}) WHERE part <> 'excluded') AS own
         LEFT JOIN checks.kept.checked AS read ON read.record_id = own.record_id
             AND read.text = coalesce(own.text, '') AND read.label IS NOT DISTINCT FROM own.label
         ORDER BY source_file, source_line"""

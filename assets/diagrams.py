@@ -15,6 +15,7 @@ from roadproof.narratives.configurations import Configuration
 from roadproof.study.narratives import NarrativeStudy
 from roadproof.tables import table_of
 from warehouse.ledger import Ledger
+from warehouse.membership import SHUT
 from warehouse.steps import Step
 from warehouse.work import Work
 
@@ -91,7 +92,7 @@ def _diagrams(
         _crash(case, decided.get(case.record_id, {}), case.record_id in pending, at in spare)
         for at, case in enumerate(cases)
     ]
-    shut = "SELECT coalesce(sum(rows), 0) FROM split.split_summary WHERE part IN ('holdout', 'withheld')"
+    shut = f"SELECT coalesce(sum(rows), 0) FROM split.split_summary WHERE part IN {SHUT}"
     sealed = con.execute(shut).fetchall()[0][0] - sum(case.part == "holdout" for case in cases)
     places = read_locations(work.ledger.home.root / locations) if locations else None
     layout = lay_out(crashes, places, sealed, configurations)

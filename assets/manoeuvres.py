@@ -46,7 +46,7 @@ def _index(work: Work, about: About, narrowed: str, attributes: list[str], clip_
         f"""CREATE TEMP TABLE forecast AS FROM (
             SELECT record_id, route, part, time, t_s, x, y, label,
                 {"".join(f"{identifier(name)}, " for name in attributes)}
-            FROM ({" UNION ALL BY NAME ".join(work.union("records"))})
+            FROM ({work.stacked("records")})
         ) JOIN (SELECT record_id, prediction, CASE prediction {own} END AS confidence FROM ({made}))
             USING (record_id)"""
     )

@@ -18,6 +18,7 @@ from roadproof.study.expressions import enclosed, references
 from roadproof.study.place import Place
 from roadproof.study.schema import Study, Target
 from roadproof.tables import table_of
+from warehouse.membership import VISIBLE
 from warehouse.steps import Step
 from warehouse.store import Store
 from warehouse.work import Work
@@ -102,7 +103,7 @@ def stored_region(store: Store, study: Study) -> coordinates.Region | None:
 
 def _records(work: Work, derivation: Derivation, target: Target, labelled: bool) -> None:
     con = work.con
-    unsealed = "WHERE part NOT IN ('holdout', 'withheld')"
+    unsealed = f"WHERE {VISIBLE}"
     with derivation.view(con, "raw.extracted", {"target.sql": target.sql}) as derived:
         classes = labels.settle_classes(con, placed_rows(work, derived, "NULL"), target, labelled)
         rows = f"(FROM {placed_rows(work, derived, labels.label_sql(target, classes))} {unsealed})"

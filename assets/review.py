@@ -91,7 +91,7 @@ def _decisions(work: Work, evidence: Evidence) -> None:
     log = Decisions(work.ledger.home, work.ledger.study).log()
     histories, standing = by_record(log), []
     reopened: list[_Reopened] = []
-    rows = f"({' UNION ALL BY NAME '.join(work.union(evidence.table))})"
+    rows = f"({work.stacked(evidence.table)})"
     hashes = evidence.hashes(work.con, rows, list(histories)) if log else {}
     for record_id, now in sorted(hashes.items()):
         calls = standing_calls(histories[record_id])

@@ -19,6 +19,7 @@ from roadproof.study.columns import Column
 from roadproof.study.routes import ORIGINAL, RouteStudy
 from roadproof.tables import table_of
 from warehouse.ledger import Ledger
+from warehouse.membership import VISIBLE
 from warehouse.steps import Blocked, Step
 from warehouse.work import Work
 
@@ -155,7 +156,7 @@ def _routes(work: Work, attributes: list[str], device: str, filmed: bool, dated:
             FROM raw.routes AS one JOIN (
                 SELECT route, {parts}[max(list_position({parts}, part))] AS part
                 FROM placed GROUP BY route
-            ) USING (route) WHERE part NOT IN ('holdout', 'withheld') ORDER BY route;
+            ) USING (route) WHERE {VISIBLE} ORDER BY route;
         CREATE TABLE fixes AS SELECT route, t, x, y FROM raw.fixes
             WHERE route IN (SELECT route FROM routes) ORDER BY rowid;
         CREATE TABLE route_hashes AS SELECT (FROM raw.kept.manifest) AS manifest_sha256,

@@ -84,9 +84,13 @@ class Work:
         holders = [parent for parent in self.parents if table in self.published(parent)]
         return [f"FROM {identifier(parent)}.main.{table}" for parent in holders]
 
+    def stacked(self, table: str) -> str:
+        """A query for the parents' published tables of this name, as one."""
+        return " UNION ALL BY NAME ".join(self.union(table))
+
     def gathered(self, table: str) -> pa.Table:
-        """The parents' published tables of this name, as one."""
-        return self.read(" UNION ALL BY NAME ".join(self.union(table)))
+        """The rows of `stacked`."""
+        return self.read(self.stacked(table))
 
     def keep_files(self, files: Mapping[str, bytes]) -> None:
         """Store files, such as a model's, for children to read."""
