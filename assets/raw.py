@@ -38,7 +38,7 @@ def raw_step(
 
 
 def _files(source: Source, ledger: Ledger, suffixes: tuple[str, ...]) -> list[SourceFile]:
-    return locate(source, ledger.home.root, ledger.home.vault(ledger.study) / "downloads", suffixes)
+    return locate(source, ledger.home.root, ledger.home.downloads(ledger.study), suffixes)
 
 
 def _raw(work: Work, source: Source, columns: dict[str, Column], suffixes: tuple[str, ...]) -> None:

@@ -119,7 +119,7 @@ def _causal_step(study: RouteStudy, placed: dict[str, Step]) -> Step:
 
 
 def _located(inputs: Inputs, ledger: Ledger) -> Located:
-    return inputs.locate(ledger.home.root, ledger.home.vault(ledger.study) / "downloads")
+    return inputs.locate(ledger.home.root, ledger.home.downloads(ledger.study))
 
 
 def _raw(work: Work, inputs: Inputs, labelling: Labelling) -> None:

@@ -19,10 +19,9 @@ from filelock import FileLock, Timeout
 from assets.studies import Plan, plans
 from orchestration.automation import STUDY_TAG
 from warehouse import atomic, presence
-from warehouse.home import Home
+from warehouse.home import DOWNLOADS, Home
 
 _ENDED = [dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED]
-_DOWNLOADS = "downloads"
 _MARKS = (".failed", ".sums", ".work", ".resume")
 
 
@@ -98,9 +97,9 @@ class _Search:
                     yield from self._unused_by(plan, folder)
                 elif plan is None and not folder.is_symlink():
                     # Its address may no longer give what was downloaded from it.
-                    own = [path for path in sorted(folder.iterdir()) if path.name != _DOWNLOADS]
+                    own = [path for path in sorted(folder.iterdir()) if path.name != DOWNLOADS]
                     if self._is_abandoned(folder, own):
-                        yield from own if (folder / _DOWNLOADS).exists() else [folder]
+                        yield from own if (folder / DOWNLOADS).exists() else [folder]
 
     def _unused_by(self, plan: Plan, folder: Path) -> Iterator[Path]:
         live = {folder / step.name for step in plan.steps}
@@ -136,7 +135,7 @@ def _steps_in(folder: Path) -> set[Path]:
     for parent, folders, files in os.walk(folder):
         marks = (Path(name) for name in (*folders, *files) if name.endswith(_MARKS))
         steps |= {Path(parent, mark.stem.removeprefix(".")) for mark in marks}
-        folders[:] = [name for name in folders if name[0] != "." and name != _DOWNLOADS]
+        folders[:] = [name for name in folders if name[0] != "." and name != DOWNLOADS]
     return steps
 
 

@@ -10,6 +10,7 @@ from roadproof.errors import RoadproofError
 VARIABLE = "ROADPROOF_HOME"
 DATABASE = "database"
 SITE = "site"
+DOWNLOADS = "downloads"
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ class Home:
     def vault(self, study: str) -> Path:
         """Derived files that hold sealed rows. Safe to delete."""
         return self.root / "vault" / study
+
+    def downloads(self, study: str) -> Path:
+        """The files that were fetched from the study's URLs."""
+        return self.vault(study) / DOWNLOADS
 
     def results(self, study: str) -> Path:
         """What the study publishes. Safe to delete."""

@@ -61,7 +61,7 @@ def new(
         from roadproof.routes.reading.inputs import SUFFIXES
 
         footage, suffixes = [portable(home.root, Path(path)) for path in frames], SUFFIXES
-        drafter = partial(from_tracks, downloads=home.vault(name) / "downloads", frames=footage)
+        drafter = partial(from_tracks, downloads=home.downloads(name), frames=footage)
     elif preset:
         drafter = partial(presets.from_preset, preset=preset)
     elif text:

@@ -40,7 +40,7 @@ def new(
     source = Source.model_validate({"files": entries, **reading})
     out, notes = console(), console(stderr=True)
     vault = home.vault(name)
-    files = locate(source, home.root, vault / "downloads", suffixes)
+    files = locate(source, home.root, home.downloads(name), suffixes)
     vault.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=vault) as scratch, connect() as con:
         con.execute(f"SET temp_directory = {literal(Path(scratch) / 'spill')}")
