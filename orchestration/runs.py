@@ -18,7 +18,7 @@ from warehouse.home import Home
 from warehouse.steps import Step
 
 Result = dg.ExecuteInProcessResult | dg.JobExecutionResult
-_INTERRUPTS = ("DagsterExecutionInterruptedError", "KeyboardInterrupt")
+INTERRUPTS = ("DagsterExecutionInterruptedError", "KeyboardInterrupt")
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
@@ -30,7 +30,7 @@ def execute(
     result = _execute(home, plan, job, steps, config)
     for event in result.all_events:
         error = event.is_run_failure and event.job_failure_data.error
-        if error and error.cls_name not in _INTERRUPTS and not result.get_step_failure_events():
+        if error and error.cls_name not in INTERRUPTS and not result.get_step_failure_events():
             raise RoadproofError(f"{plan.name}: {error.message.strip()} Earlier results are whole.")
     if result.success and all(step in steps for step in plan.steps if step.stage != "holdout"):
         failures.forget_nightly(home, plan.name, began)

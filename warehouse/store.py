@@ -69,6 +69,11 @@ class Store:
         """The first outdated step among those that this one cannot do without."""
         return next((one for one in step.needs if not self._follows(one)), None)
 
+    def is_current(self, step: Step) -> bool:
+        """Whether it is up to date, and nothing that it watches has changed since."""
+        stored = None if self.outdated(step) else read_manifest(self.path(step))
+        return stored is not None and stored.watched == self._watched(step)
+
     def build(self, step: Step, progress: Callable[[str], None] = lambda _: None) -> Built:
         """Bring the step's result up to date with its parents' stored results."""
         sealed_parent = any(parent.access == "sealed" for parent in step.parents.values())

@@ -27,12 +27,9 @@ from orchestration.cluster.broker import Broker, celery_options
 from orchestration.cluster.jobs import portable_job
 from orchestration.cluster.staff import WORKER
 from resources.warehouse import attend
-from roadproof import digests
 from roadproof.errors import RoadproofError
 from warehouse import failures, presence
 from warehouse.home import Home
-from warehouse.ledger import Ledger
-from warehouse.manifest import read_manifest
 from warehouse.steps import STAGES, Step
 from warehouse.store import Store
 
@@ -88,12 +85,8 @@ class _Celery(dg.Executor):
 
 def _is_current(home: Home, work: _Work) -> bool:
     """Whether the step would do no work. It only saves time: the step decides again as it runs."""
-    store, step = Store(home, work.study), work.step
     try:
-        stored = None if store.outdated(step) else read_manifest(store.path(step))
-        return stored is not None and stored.watched == digests.of_data(
-            step.watches and step.watches(Ledger(home, work.study))
-        )
+        return Store(home, work.study).is_current(work.step)
     except (RoadproofError, OSError):  # the step itself will report it
         return False
 

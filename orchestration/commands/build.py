@@ -11,7 +11,7 @@ from assets.studies import Plan, plan, plans
 from orchestration.commands import status
 from orchestration.commands.progress import showing
 from orchestration.commands.terminal import console, plain
-from orchestration.runs import execute
+from orchestration.runs import INTERRUPTS, execute
 from roadproof.errors import RoadproofError
 from warehouse import rounds
 from warehouse.home import Home
@@ -91,7 +91,7 @@ def _cause(study: str, event: dg.DagsterEvent) -> str:
     if failure.user_failure_data:
         return f"{study}: {failure.user_failure_data.description}"
     error = failure.error and (failure.error.cause or failure.error)
-    if error and error.cls_name in ("DagsterExecutionInterruptedError", "KeyboardInterrupt"):
+    if error and error.cls_name in INTERRUPTS:
         raise KeyboardInterrupt
     return (
         f"{study}: {event.step_key} failed: {error.message.strip() if error else 'no cause given'}. "
