@@ -95,7 +95,6 @@ class Conflict(RoadproofError):
             f"{latest.by} {did[latest.action]} {latest.record_id} at {latest.at:%H:%M UTC on %Y-%m-%d}, "
             "after you opened it. Yours was not saved. Look at how it stands now, and decide again."
         )
-        self.latest = latest
 
 
 def in_force(history: Iterable[Decision]) -> list[Decision]:
@@ -162,10 +161,6 @@ class Decisions:
     def path(self) -> Path:
         """The file that holds them."""
         return self.home.state / self.study / "decisions.sqlite"
-
-    def head(self) -> int:
-        """The number of the last entry, or 0."""
-        return next((n for (n,) in self._read("SELECT coalesce(max(number), 0) FROM log")), 0)
 
     def latest(self) -> Decision | None:
         """The last entry. Unlike its number, it differs once a backup is restored and added to."""

@@ -25,7 +25,7 @@ def decide(decisions, changes=None, record="c1", by="Ana", **given):
 
 
 def test_reading_creates_nothing(decisions):
-    assert (decisions.head(), decisions.log(), decisions.standing()) == (0, [], {})
+    assert (decisions.latest(), decisions.log(), decisions.standing()) == (None, [], {})
     assert not decisions.home.root.exists()
 
 
@@ -39,7 +39,7 @@ def test_an_undo_restores_the_decision_before(decisions):
     assert (decisions.standing(), decisions.statuses()) == ({}, {"c1": "pending"})
     with pytest.raises(RoadproofError, match="no decision to undo"):
         decisions.undo("c1", why="Slip", by="Ben", after=4)
-    assert decisions.head() == len(decisions.log()) == 4
+    assert decisions.latest().number == len(decisions.log()) == 4
 
 
 def test_each_change_keeps_its_quote_and_original_through_later_decisions(decisions):
@@ -94,4 +94,4 @@ def test_a_newer_or_damaged_file_is_refused_and_not_read_as_empty(decisions):
         decisions.log()
     decisions.path.write_bytes(b"not a database" * 100)
     with pytest.raises(RoadproofError, match="restore it from a backup"):
-        decisions.head()
+        decisions.latest()
