@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from importlib.resources import files
 
 import pyarrow as pa
 
@@ -46,17 +47,10 @@ def _gold(work: Work, experiments: list[str], seed: int, resamples: int) -> None
             """SELECT 'holdout' AS part, * EXCLUDE (round, opening) FROM seal.holdout_predictions
             JOIN final_scores.kept.scored_at USING (experiment, opening)"""
         )
+    query = files(__package__).joinpath("gold.sql").read_text(encoding="utf-8")
+    stacked = " UNION ALL BY NAME ".join(unfitted)
     work.con.execute(
-        f"""CREATE TEMP TABLE unfitted AS {" UNION ALL BY NAME ".join(unfitted)};
-        CREATE TABLE doubts AS SELECT record_id, '{SAMPLE}' AS reason,
-            row_number() OVER (PARTITION BY part ORDER BY md5('{seed}:' || record_id)) AS rank,
-            'Drawn at random, to check the labels and the model against a person.' AS detail
-        FROM (SELECT DISTINCT part, record_id FROM unfitted)
-        QUALIFY rank <= {SAMPLE_ROWS} ORDER BY ALL;
-        CREATE TABLE gold AS SELECT experiment, part, record_id, value AS gold, label AS gps_label,
-            prediction, record_id IN (SELECT record_id FROM doubts) AS sampled, "group", COLUMNS('^p_')
-        FROM unfitted JOIN decisions.decisions USING (record_id)
-        WHERE call = '{LABEL}' AND value IS NOT NULL ORDER BY ALL"""
+        query.format(unfitted=stacked, reason=SAMPLE, seed=seed, rows=SAMPLE_ROWS, call=LABEL)
     )
     _score(work, seed, resamples)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from importlib.resources import files
 from typing import Any
 
 from roadproof.errors import RoadproofError
@@ -219,21 +220,5 @@ def _rolled_off(
 def _replaced(con: Connection, before: str, excused: list[str]) -> list[tuple[str, int, bool]]:
     """Each file whose sealed ids have vanished while visible newcomers fill the same dates: how
     many, and whether that is most of them."""
-    return con.execute(
-        f"""WITH sealed AS (
-            SELECT origin, day, record_id NOT IN (SELECT old_id FROM past UNION ALL FROM temp.announced)
-                AND record_id NOT IN (SELECT record_id FROM keys WHERE record_id IS NOT NULL) AS gone
-            FROM {before} WHERE part = 'holdout' AND NOT list_contains(?::VARCHAR[], origin)
-        ), files AS (
-            SELECT origin, count(*) AS sealed, count(*) FILTER (gone) AS gone,
-                min(day) FILTER (gone) AS first, max(day) FILTER (gone) AS last
-            FROM sealed GROUP BY origin HAVING bool_or(gone)
-        ), newcomers AS (
-            SELECT day, count(*) AS arrived FROM placed ANTI JOIN past USING (record_id)
-            WHERE {VISIBLE} GROUP BY day
-        )
-        SELECT origin, gone, gone > sealed / 2 AND sum(arrived) > gone / 2
-        FROM files JOIN newcomers ON coalesce(day BETWEEN first AND last, true)
-        GROUP BY origin, gone, sealed ORDER BY origin""",
-        [excused],
-    ).fetchall()
+    query = files(__package__).joinpath("replaced.sql").read_text(encoding="utf-8")
+    return con.execute(query.format(before=before, visible=VISIBLE), [excused]).fetchall()

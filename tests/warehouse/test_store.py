@@ -104,7 +104,9 @@ def test_a_functions_code_is_what_it_can_import():
 
 
 def test_every_template_query_and_word_list_counts_as_some_modules_code():
-    files = [path for path in (code.ROOT / "roadproof").rglob("*") if path.is_file()]
+    files = [
+        path for name in code.PACKAGES for path in (code.ROOT / name).rglob("*") if path.is_file()
+    ]
     data = {path for path in files if path.suffix not in (".py", ".pyc", ".nbi", ".nbc", ".typed")}
     modules = [path for path in files if path.suffix == ".py"]
     assert data - {one for module in modules for one in code.resources_of(module)} == set()
