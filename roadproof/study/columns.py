@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from roadproof.study.section import Code, Codes, Section
 
@@ -21,6 +21,18 @@ SQL_TYPES: dict[ColumnType, str] = {
     "time": "TIME",
 }
 BLANKS = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "(null)", "\\n")
+
+
+def _known_zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(
+            f"{name!r} is not a time zone. Use a name such as America/Montreal, or UTC"
+        ) from None
+
+
+Zone = Annotated[str, AfterValidator(_known_zone)]
 
 
 class Source(Section):
@@ -69,7 +81,7 @@ class Column(Section):
     """How to read numbers such as 1,234, where the file itself does not settle it."""
     precision: Literal["month"] | None = None
     """Keep only the year and month of a date, as the month's first day. Reads 2021-03 too."""
-    zone: str | None = None
+    zone: Zone | None = None
     """Where the crashes happened, such as `America/Montreal`. Moments are kept in its time."""
     clock: Literal["local", "utc"] = "local"
     """The time in which moments without an offset are written. `utc` needs `zone`."""
@@ -90,16 +102,6 @@ class Column(Section):
     @classmethod
     def _from_type_alone(cls, value: Any) -> Any:
         return {"type": value} if isinstance(value, str) else value
-
-    @field_validator("zone")
-    @classmethod
-    def _is_a_zone(cls, zone: str | None) -> str | None:
-        try:
-            return zone if zone is None else ZoneInfo(zone).key
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError(
-                f"{zone!r} is not a time zone. Use a name such as America/Montreal, or UTC"
-            ) from None
 
     @model_validator(mode="after")
     def _time_keys_fit(self) -> Self:

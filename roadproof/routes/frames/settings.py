@@ -2,9 +2,9 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from roadproof.study.columns import Column, Source
+from roadproof.study.columns import Source, Zone
 from roadproof.study.section import Code, Codes, Section
 
 SLOTS = ("frame_1", "frame_2", "frame_3")
@@ -33,7 +33,7 @@ class Frames(Section):
     """A table of file, route and time."""
     times: str | None = None
     """For numbered images: the name of a file of times, one a line, in their folder or above it."""
-    timezone: str | None = None
+    timezone: Zone | None = None
     """The camera's time zone, for dates and times that give none. Default: UTC."""
     offset: float = Field(default=0, allow_inf_nan=False)
     """Seconds to add to each frame's time, for a camera whose clock differs from the track's."""
@@ -41,11 +41,6 @@ class Frames(Section):
     """Seconds between an example's three frames."""
     max_age: float = Field(default=10, gt=0, allow_inf_nan=False)
     """The oldest that a frame may be at the anchor, in seconds. An older one counts as missing."""
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str | None) -> str | None:
-        return Column(type="datetime", zone=name).zone
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -3,9 +3,9 @@
 import re
 from typing import Literal, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import model_validator
 
-from roadproof.study.columns import Column
+from roadproof.study.columns import Zone
 from roadproof.study.section import Code, Section
 
 Clock = Literal["timestamp", "unix", "unix_ms", "undated"]
@@ -28,7 +28,7 @@ class Track(Section):
     """The column with the day, where `time` holds only the time of day."""
     clock: Clock = "timestamp"
     """Dates and times, seconds or milliseconds since 1970, or seconds on each route's own clock."""
-    timezone: str | None = None
+    timezone: Zone | None = None
     """Where timestamps without an offset were written, such as `America/Chicago`. Default: UTC."""
     order: Literal["day-first", "month-first"] | None = None
     """How to read dates such as 01/02/2020, where the files do not settle it."""
@@ -51,11 +51,6 @@ class Track(Section):
     def position(self) -> tuple[str, str]:
         """The columns that grow to the east and to the north."""
         return self.x or self.longitude, self.y or self.latitude
-
-    @field_validator("timezone")
-    @classmethod
-    def _is_a_zone(cls, zone: str | None) -> str | None:
-        return Column(type="datetime", zone=zone).zone
 
     @model_validator(mode="after")
     def _is_well_defined(self) -> Self:

@@ -60,7 +60,7 @@ DATES = {"train": ["2020-01-01", "2020-06-01"], "holdout": ["2020-07-01", "2020-
         ({"revisions": {"version": "time"}}, "revisions: is not for a routes"),
         ({"source": {"files": "data", "deliveries": "snapshots"}}, "`deliveries` is not for"),
         ({"track": {"x": "east"}}, "both `x` and `y`"),
-        ({"track": {"timezone": "Mars"}}, "time zone"),
+        ({"track": {"timezone": "Mars"}}, "timezone: .Mars. is not a time zone"),
         ({"track": {"clock": "unix", "timezone": "UTC"}}, "for `clock: timestamp`"),
     ],
 )
