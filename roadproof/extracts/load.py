@@ -48,7 +48,6 @@ def load(
     *,
     scratch: Path,
     progress: Callable[[str], None] = lambda message: None,
-    suffixes: Sequence[str] = (),
 ) -> None:
     """Create the three tables in the connection's current database.
 
@@ -60,13 +59,7 @@ def load(
         with tempfile.TemporaryDirectory(dir=scratch) as temporary:
             folder = Path(temporary)
             pieces = read_pieces(
-                files,
-                source,
-                columns,
-                folder=folder,
-                scratch=folder,
-                progress=progress,
-                suffixes=suffixes,
+                files, source, columns, folder=folder, scratch=folder, progress=progress
             )
             rows = extracted(pieces, literal(folder_pattern(folder)))
             con.execute(f"CREATE OR REPLACE TABLE extracted AS {rows}")

@@ -30,8 +30,6 @@ class SourceFile:
     path: Path
     sha256: str
     """Its `digests.of_file`."""
-    modified_ns: int = field(default=0, compare=False)
-    """When it was last written, since 1970. A copy or a download changes this, not the content."""
     stamp: str = field(default="", compare=False)
 
 
@@ -135,4 +133,4 @@ def _identify(name: str, path: Path, memos: Path) -> SourceFile:
         raise RoadproofError(f"{name} cannot be read: {error}.") from None
     if digest is None:
         raise RoadproofError(f"{name} is still being written. Build again when it is whole.")
-    return SourceFile(name, path, digest, status.st_mtime_ns, disk.stamp(status))
+    return SourceFile(name, path, digest, disk.stamp(status))
