@@ -7,8 +7,9 @@ from pydantic import BaseModel
 
 from roadproof.records.labels import Class
 from roadproof.records.population import Population
+from roadproof.study.ancestry import ancestry
 from roadproof.study.expressions import references
-from roadproof.study.schema import Study, ancestry
+from roadproof.study.schema import Study
 
 
 def definitions(study: Study) -> dict[str, str]:

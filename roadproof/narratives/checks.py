@@ -10,17 +10,6 @@ from roadproof.narratives.configurations import Configuration
 from roadproof.narratives.reading import Reading
 from roadproof.narratives.suspects import require_a_label_each
 
-__all__ = [
-    "RULES",
-    "Checked",
-    "Outcome",
-    "RuleAudit",
-    "audit_rules",
-    "check",
-    "confidence",
-    "confidence_threshold",
-]
-
 
 @dataclass(frozen=True)
 class Outcome:

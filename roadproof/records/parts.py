@@ -13,8 +13,9 @@ from roadproof.errors import RoadproofError
 from roadproof.records.derivation import Derivation
 from roadproof.records.proposals import Past, proposals
 from roadproof.sql import Connection
+from roadproof.study.ancestry import ancestry
 from roadproof.study.expressions import references
-from roadproof.study.schema import Study, ancestry
+from roadproof.study.schema import Study
 from roadproof.study.splits import (
     Advance,
     CountSplit,

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roadproof.errors import RoadproofError
-from roadproof.narratives.checks import RULES, audit_rules, check, confidence_threshold
+from roadproof.narratives.check_rules import RULES
+from roadproof.narratives.checks import audit_rules, check, confidence_threshold
 from roadproof.narratives.configurations import DEFAULT_CONFIGURATIONS, Configuration
 from roadproof.narratives.reading import Reading
 

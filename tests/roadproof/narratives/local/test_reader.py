@@ -7,7 +7,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from roadproof.errors import RoadproofError
-from roadproof.narratives.checks import check, confidence
+from roadproof.narratives.check_rules import confidence
+from roadproof.narratives.checks import check
 from roadproof.narratives.configurations import DEFAULT_CONFIGURATIONS, Configuration
 from roadproof.narratives.local.reader import LocalReader
 from roadproof.narratives.local.terms import lexicon
