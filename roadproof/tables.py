@@ -59,3 +59,9 @@ def rows_of(kind: type[Row], table: pa.Table) -> list[Row]:
         kind(**{k: math.nan if v is None and hints[k] is float else v for k, v in row.items()})
         for row in table.select(list(hints)).to_pylist()
     ]
+
+
+def commonest(values: pa.ChunkedArray, most: int) -> pa.ChunkedArray:
+    """The `most` commonest distinct values, with ties in the values' own order."""
+    counts = pa.Table.from_struct_array(values.value_counts())
+    return counts.sort_by([("counts", "descending"), ("values", "ascending")])["values"][:most]

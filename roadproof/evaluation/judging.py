@@ -1,11 +1,12 @@
 """One set of predictions as the tables that every study publishes about it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from roadproof.metrics.classes import (
@@ -43,7 +44,7 @@ class Judged:
         """The inverse of `table`."""
 
         def index(name: str) -> NDArray[np.int64]:
-            return pa.compute.index_in(table[name], pa.array(classes)).to_numpy().astype(np.int64)
+            return pc.index_in(table[name], pa.array(classes)).to_numpy().astype(np.int64)
 
         proba = np.column_stack([table[f"p_{name}"] for name in classes])
         group = table["group"].to_numpy()
@@ -52,6 +53,17 @@ class Judged:
         weight = table["weight"].to_numpy() if weighted else None
         y, predicted = index("label"), index("prediction")
         return cls(y, proba, predicted, group, (*classes,), classes.index(focus), weight=weight)
+
+    def take(self, rows: NDArray[np.bool_]) -> Self:
+        """The predictions under this mask."""
+        return replace(
+            self,
+            y=self.y[rows],
+            proba=self.proba[rows],
+            predicted=self.predicted[rows],
+            group=None if self.group is None else self.group[rows],
+            weight=None if self.weight is None else self.weight[rows],
+        )
 
     def table(self) -> pa.Table:
         """The columns of a predictions file."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -43,7 +43,7 @@ def checkups(judged: Judged, month: NDArray[np.str_], holdout: Score, seed: int)
     spans |= dict.fromkeys((some[0], some[-1]) for some in (months[-_RECENT:], months) if some)
     found = []
     for first, last in spans:
-        scores = _among(judged, (month >= first) & (month <= last)).scores(seed)
+        scores = judged.take((month >= first) & (month <= last)).scores(seed)
         score = next(one for one in scores if one.metric == holdout.metric)
         period = first if first == last else f"{first} to {last}"
         found.append(Checkup(period, first != last, score, degraded(score, holdout)))
@@ -114,8 +114,3 @@ def plot_checkups(found: Sequence[Checkup], holdout: Score) -> "Figure":
     axis.set_title("The promoted model by month, with 95% intervals")
     drawn.legend(loc="outside right upper", frameon=False)
     return drawn
-
-
-def _among(judged: Judged, rows: NDArray[np.bool_]) -> Judged:
-    arrays = {name: one for name, one in vars(judged).items() if isinstance(one, np.ndarray)}
-    return replace(judged, **{name: one[rows] for name, one in arrays.items()})  # type: ignore[arg-type]

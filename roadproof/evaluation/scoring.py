@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from roadproof.audits.contrast import least_distance
 from roadproof.evaluation.predictor import Predictor
 from roadproof.findings import Finding
+from roadproof.tables import commonest
 
 _BINS = 10
 _MOST_VALUES = 30
@@ -69,9 +70,7 @@ def _tallies(known: pa.ChunkedArray, new: pa.ChunkedArray) -> list[np.ndarray]:
     """Counts in shared bins. The last two are for other values, and blank."""
     if pa.types.is_string(known.type):
         known, new = pc.utf8_lower(known), pc.utf8_lower(new)
-        counts = pa.Table.from_struct_array(pc.value_counts(known.drop_null()))
-        kept = counts.sort_by([("counts", "descending"), ("values", "ascending")])["values"]
-        kept = kept[:_MOST_VALUES]
+        kept = commonest(known.drop_null(), _MOST_VALUES)
         size, codes = (
             len(kept),
             [pc.index_in(c, kept).fill_null(len(kept)).to_numpy() for c in (known, new)],

@@ -19,6 +19,7 @@ from roadproof.models.model import Model
 from roadproof.pages.codebook import MOST_VALUES, Field
 from roadproof.pages.packing import as_json, packed
 from roadproof.seeds import derive_seed
+from roadproof.tables import commonest
 
 Value = str | float | bool | None
 
@@ -74,11 +75,8 @@ def _raw(value: Any) -> Value:
 def _control(field: Field, column: pa.ChunkedArray) -> dict[str, Any]:
     control = {key: getattr(field, key) for key in ("title", "block", "type", "place")}
     if field.type == "category":
-        counts = pa.Table.from_struct_array(
-            pc.value_counts(column.filter(pc.not_equal(column, "")))
-        )
-        ranked = counts.sort_by([("counts", "descending"), ("values", "ascending")])
-        return control | {"options": field.in_words(ranked["values"][:MOST_VALUES].to_pylist())}
+        listed = commonest(column.filter(pc.not_equal(column, "")), MOST_VALUES)
+        return control | {"options": field.in_words(listed.to_pylist())}
     if field.type in ("integer", "number") and not np.isnan(numbers := numbers_of(column)).all():
         # A slider that spanned the outliers would leave no room for the usual values.
         ends = np.nanquantile(numbers, [0.001, 0.999], method="inverted_cdf")

@@ -1,6 +1,6 @@
 """Every contender's forecasts for some routes, as the tables that a routes study publishes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -18,7 +18,7 @@ from roadproof.routes.retrieval import Viewing, viewings
 from roadproof.routes.settings import GROUP
 from roadproof.seeds import derive_seed
 from roadproof.study.section import Section
-from roadproof.tables import table_of, with_constants
+from roadproof.tables import commonest, table_of, with_constants
 
 PRIMARY: Metric = "macro_f1"
 THRESHOLDS = (0.0, 0.3, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -141,7 +141,7 @@ class Contest:
         scores: list[Score] = []
         for name in self.terms.attributes:
             values = self.examples.fields[name].cast(pa.string()).fill_null(_BLANK)
-            for value in _commonest(values):
+            for value in sorted(commonest(values, _MOST_VALUES).to_pylist()):
                 found = scores_among(self.shipped, pc.equal(values, value).to_numpy(), seed)
                 if sealed and not any(one.valid for one in found):
                     continue
@@ -155,21 +155,8 @@ class Contest:
 
 def scores_among(judged: Judged, rows: np.ndarray, seed: int) -> list[Score]:
     """The scores of some of the rows. Invalid ones are blank, as they may describe one route."""
-    some = replace(
-        judged,
-        y=judged.y[rows],
-        proba=judged.proba[rows],
-        predicted=judged.predicted[rows],
-        group=None if judged.group is None else judged.group[rows],
-    )
     blank = np.nan
     return [
         one if one.valid else replace(one, value=blank, low=blank, high=blank, baseline=None)
-        for one in some.scores(seed)
+        for one in judged.take(rows).scores(seed)
     ]
-
-
-def _commonest(values: pa.ChunkedArray) -> Sequence[str]:
-    counts = pa.Table.from_struct_array(pc.value_counts(values))
-    ordered = counts.sort_by([("counts", "descending"), ("values", "ascending")])
-    return sorted(ordered["values"][:_MOST_VALUES].to_pylist())
