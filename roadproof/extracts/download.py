@@ -1,6 +1,5 @@
 """A local copy of a URL, fetched again only when the server says that it has changed."""
 
-import hashlib
 import json
 import tempfile
 from pathlib import Path
@@ -8,6 +7,7 @@ from urllib.parse import unquote
 
 import httpx
 
+from roadproof import digests
 from roadproof.errors import RoadproofError
 from roadproof.extracts import limits
 
@@ -26,7 +26,7 @@ def place_of(url: str) -> tuple[str, ...]:
 def fetch(url: str, downloads: Path) -> Path:
     """The up-to-date copy. A failed download leaves the earlier copy whole, and raises."""
     shown = "/".join(place_of(url))
-    copy = downloads / hashlib.sha256(url.encode()).hexdigest()[:32]
+    copy = downloads / digests.of_bytes(url.encode())[:32]
     try:
         downloads.mkdir(parents=True, exist_ok=True)
         headers = _conditions(copy)

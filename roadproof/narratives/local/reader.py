@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from hashlib import sha256
 from itertools import chain
 from typing import Self
 
@@ -11,6 +10,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from roadproof import digests
 from roadproof.errors import RoadproofError
 from roadproof.models.calibration import Calibration
 from roadproof.models.folds import deal
@@ -131,7 +131,7 @@ class LocalReader:
             "configurations": {name: one.model_dump() for name, one in self.configurations.items()},
             "glossary": self.glossary,
             "labels": self.labels,
-            "trees_sha256": sha256(trees.encode()).hexdigest(),
+            "trees_sha256": digests.of_bytes(trees.encode()),
             **model,
         }
         return {_STATE: json.dumps(state, indent=1).encode(), _TREES: trees.encode()}
@@ -145,7 +145,7 @@ class LocalReader:
                     f"it has format {state['format']}, and this version reads {FORMAT}"
                 )
             # Trees from another reader would be given the wrong columns, and say nothing of it.
-            if sha256(files[_TREES]).hexdigest() != state["trees_sha256"]:
+            if digests.of_bytes(files[_TREES]) != state["trees_sha256"]:
                 raise ValueError(f"{_TREES} has changed")
             calibration = state["calibration"] and Calibration(**state["calibration"])
             trees = files[_TREES].decode() or None

@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
+from roadproof import disk
 from roadproof.digests import of_data
 from roadproof.errors import RoadproofError
 from roadproof.extracts.locate import local_files
@@ -75,8 +76,7 @@ def picture(reference: str, root: Path) -> bytes:
     """The frame as a JPEG that fits a screen, without its metadata."""
     wanted = Reference.parse(reference)
     try:
-        status = (root / wanted.place.file).stat()
-        version = status.st_ino, status.st_size, status.st_mtime_ns
+        version = disk.stamp((root / wanted.place.file).stat())
     except OSError:
         version = None  # reading it will say why
     footage = _kept_open(root, wanted.place.file, version) if wanted.place.member else Footage(root)
