@@ -18,7 +18,7 @@ from roadproof.records.matching import folded_sql, write_spellings
 from roadproof.records.versions import Delivered
 from roadproof.sql import Connection, identifier
 from roadproof.study.columns import Source
-from roadproof.study.expressions import enclosed, references
+from roadproof.study.expressions import enclosed
 from roadproof.study.revisions import Revisions
 from roadproof.study.schema import Study
 
@@ -50,7 +50,7 @@ class Assembly:
                 for one in related
             ),
         ]
-        covers = [name for one in related for name in references(one.table.covers or "true")]
+        covers = [name for one in related for name in one.table.covers_reads()]
         return cls(
             Derivation.of(study, [study.date or "", *study.revisions.reads(), *covers]),
             study.date,

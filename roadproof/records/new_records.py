@@ -13,7 +13,6 @@ from roadproof.records.keys import write_origins
 from roadproof.sql import Connection, count, identifier
 from roadproof.study.ancestry import ancestry
 from roadproof.study.columns import Column, Source
-from roadproof.study.expressions import references
 from roadproof.study.related import Related
 from roadproof.study.schema import Study
 
@@ -48,7 +47,7 @@ def read_new_records(
     column of `file`. Every row of `file` is kept, whatever its version.
     """
     tables = {name: _narrowed(study.related[name], used, needed) for name in related}
-    covers = [name for one in tables.values() for name in references(one.covers or "true")]
+    covers = [name for one in tables.values() for name in one.covers_reads()]
     joined = {name for one in tables.values() for name in one.aggregates}
     given, aggregates = study.needs([*needed, *covers]), study.aggregates()
     columns = {

@@ -138,7 +138,7 @@ def _deliveries(study: Study) -> Iterator[Problem]:
     if not study.id:
         key = ("related",) if study.related else ("source", "deliveries")
         yield Problem(key, "needs the key `id`, to tell which rows are of one record")
-    covers = [name for one in study.related.values() for name in references(one.covers or "true")]
+    covers = [name for one in study.related.values() for name in one.covers_reads()]
     early = ancestry(
         [*study.id, study.date or "", *study.revisions.reads(), *covers], study.columns
     )

@@ -91,6 +91,10 @@ class Related(Section):
             update={"key": key, "columns": columns | self.columns, "source": files}
         )
 
+    def covers_reads(self) -> frozenset[str]:
+        """The study's columns that `covers` uses, in lower case."""
+        return references(self.covers or "true")
+
     def reads(self, aggregate: str) -> list[str]:
         """The columns that an aggregate is derived from, bar those that only name a row."""
         one = self.aggregates[aggregate]
