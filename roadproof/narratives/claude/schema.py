@@ -2,18 +2,16 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import BaseModel, Field
 
+from roadproof.narratives.calls import VEHICLE_FIELDS
 from roadproof.narratives.claude.journal import Answer
 from roadproof.narratives.claude.masking import Masked
-from roadproof.narratives.reading import NOT_STATED, Direction, Impact, Movement, Reading
+from roadproof.narratives.reading import NOT_STATED, Reading
 
-_VEHICLE = {
-    name: {value: value for value in get_args(kind)}
-    for name, kind in (("direction", Direction), ("movement", Movement), ("impact", Impact))
-}
+_VEHICLE = {name: {value: value for value in values} for name, values in VEHICLE_FIELDS.items()}
 _YES_NO = {"yes": True, "no": False}
 _STOPS = {
     "refusal": "Claude declined to read this narrative.",
