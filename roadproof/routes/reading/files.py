@@ -1,12 +1,9 @@
 """The rows of track files, whether GPX or delimited, as one table."""
 
-import itertools
-import os
-import re
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,16 +13,16 @@ from roadproof.errors import RoadproofError
 from roadproof.extracts.archives import Member, members_of
 from roadproof.extracts.headers import key
 from roadproof.extracts.load import Extract, Reject, check_rejects, load
-from roadproof.extracts.locate import SourceFile, is_url
+from roadproof.extracts.locate import SourceFile
 from roadproof.routes.reading.gpx import is_gpx, read_gpx
 from roadproof.routes.reading.inputs import SUFFIXES, Inputs, Located
+from roadproof.routes.reading.naming import stems_and_paths
 from roadproof.routes.reading.settings import Attribute, Track
 from roadproof.sql import connect, identifier, literal
 from roadproof.study.columns import Column, Source
 from roadproof.tables import table_of
 
 _ALIASES = {"latitude": ["lat"], "longitude": ["lon", "lng", "long"]}
-_EXTENSION = re.compile(r"(?<=[^/])\.[a-z][a-z0-9]{0,6}(\.gz)?$", re.IGNORECASE)
 _ROWS = pa.schema(
     [
         *(("source_file", pa.string()), ("source_line", pa.int64()), ("piece", pa.string())),
@@ -95,7 +92,9 @@ def read_logs(
     file_of = {one.name: one.file for one in members}
     packed = pa.array([file_of[name] for name in extracts["source_file"].to_pylist()], pa.string())
     extracts = extracts.set_column(extracts.column_names.index("file"), "file", packed)
-    return Logs(rows, extracts, rejects, *_names(files, members, source, located.root), gpx)
+    return Logs(
+        rows, extracts, rejects, *stems_and_paths(files, members, source, located.root), gpx
+    )
 
 
 def _tables(
@@ -187,35 +186,3 @@ def _points(
         member.name, member.file, None, None, count + len(rejects), len(rejects), 0, []
     )
     return rows, table_of(Extract, [extract]), table_of(Reject, rejects)
-
-
-def _names(
-    files: Sequence[SourceFile], members: Sequence[Member], source: Source, base: Path
-) -> tuple[dict[str, str], dict[str, str]]:
-    """A file goes by its path below the entry that found it, which no other file can change."""
-    roots = [_root(entry, base) for entry in source.files if not is_url(entry)]
-    found = {}
-    for file in files:
-        entry = next((n for n, root in enumerate(roots) if file.path.is_relative_to(root)), None)
-        below = "." if entry is None else file.path.relative_to(roots[entry]).as_posix()
-        found[file.name] = (
-            len(roots) if entry is None else entry,
-            below.encode(errors="replace").decode(),
-        )
-    stems, paths = {}, {}
-    for member in sorted(members, key=lambda member: found[member.file][0]):
-        below, inside = found[member.file][1], member.name[len(member.file) + 1 :]
-        parts = list(filter(None, [PurePath(member.file).name if below == "." else below, inside]))
-        paths[member.name] = "/".join(parts)
-        named = parts[-1:] if below == "." else parts  # an archive may be reissued under any name
-        stems[member.name] = "/".join(_EXTENSION.sub("", part) for part in named)
-    return stems, paths
-
-
-def _root(entry: str, base: Path) -> Path:
-    """The file or folder that an entry names, or the folder in which its pattern begins."""
-    path = PurePath(os.path.expanduser(entry))  # noqa: PTH111 - as in `locate`
-    if os.path.exists(base / path):  # noqa: PTH110
-        return (base / path).absolute()
-    fixed = itertools.takewhile(lambda part: not re.search(r"[*?[]", part), path.parts)
-    return base.joinpath(*fixed).absolute()
