@@ -1,6 +1,5 @@
 """Whether the label says who reported a crash, and when, more than what happened."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,9 +10,9 @@ from numpy.typing import NDArray
 
 from roadproof.audits import charts
 from roadproof.audits.contrast import least_odds_ratio, percent
-from roadproof.audits.feed_signs import FeedSign, blank_auc, feed_signs, sign_findings
-from roadproof.audits.readings import inputs, shortened
-from roadproof.audits.rows import Rows, month_name, records
+from roadproof.audits.feed_signs import FeedSign, feed_signs, sign_findings
+from roadproof.audits.readings import shortened
+from roadproof.audits.rows import month_name, records
 from roadproof.audits.scales import Calendar, Scale, calendar_of, read_scales
 from roadproof.audits.subject import Audit, Audited, Plots
 from roadproof.audits.windows import (
@@ -25,7 +24,6 @@ from roadproof.audits.windows import (
 )
 from roadproof.findings import Finding
 from roadproof.metrics.rates import wilson
-from roadproof.sql import identifier
 from roadproof.tables import table_of
 
 if TYPE_CHECKING:
@@ -33,8 +31,6 @@ if TYPE_CHECKING:
 
 _TRACKING_ODDS_RATIO = 1.5
 _LEAST_GAP = 0.005
-_FEED_WORDS = {"source", "feed", "provider", "agency", "force", "reporter", "fonte", "fuente"}
-_FILLER_WORDS = {"data", "report", "reporting", "police", "name", "id", "code", "cd", "of"}
 
 
 @dataclass(frozen=True)
@@ -96,40 +92,6 @@ def audit_reporter(audited: Audited) -> Audit:
         ),
     }
     return Audit(findings, tables, plots)
-
-
-def propose_feed(audited: Audited) -> str | None:
-    """The column that seems to say who reported each record, or None. It reads no label.
-
-    Either its name says so (`Source`, `police_force`), or it has a few values, is never blank, and
-    decides whether at least two other columns are blank, as different forms would.
-    """
-    with records(audited, development=False) as rows:
-        sizes = {name: len(rows.drawn(identifier(name)).unique()) for name in inputs(audited)}
-        for name, size in sizes.items():
-            words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)}
-            if 1 < size <= rows.sampled / 10 and words - _FILLER_WORDS in (
-                {w} for w in _FEED_WORDS
-            ):
-                return name
-        blanks = {name: rows.drawn(f"{identifier(name)} IS NULL").to_numpy() for name in sizes}
-        patchy = [blank for blank in blanks.values() if blank.any()]
-        decided = {
-            name: _blanks_decided(rows, name, patchy)
-            for name, size in sizes.items()
-            if 1 < size <= 6 and not blanks[name].any()
-        }
-    return max(
-        (name for name in decided if decided[name] > 1), key=decided.__getitem__, default=None
-    )
-
-
-def _blanks_decided(rows: Rows, name: str, blanks: Sequence[NDArray[np.bool_]]) -> int:
-    """How many columns are blank just where this one has, or lacks, its commonest value."""
-    values = rows.drawn(f"{identifier(name)}::VARCHAR").combine_chunks()
-    codes = values.dictionary_encode().indices.to_numpy()
-    member = codes == np.bincount(codes).argmax()
-    return sum(blank_auc(blank, member) >= 0.99 for blank in blanks)
 
 
 def _years_of(window: Window | None, calendar: Calendar) -> dict[str, NDArray[np.bool_]]:

@@ -74,8 +74,8 @@ def _settle_target(bench: Bench, draft: Draft, outcome: str) -> list[Class]:
 def _settle_features(
     bench: Bench, draft: Draft, study: TableStudy, columns: dict[str, Column], classes: list[Class]
 ) -> None:
+    from roadproof.audits.feed_column import propose_feed
     from roadproof.audits.leaks import audit_leaks
-    from roadproof.audits.reporter import propose_feed
     from roadproof.audits.subject import Audited
 
     con = bench.con

@@ -10,7 +10,7 @@ import pytest
 from benchmarks.bench_audits import AUDITS, alarms, clean_table
 from roadproof import audits
 from roadproof.audits import rows
-from roadproof.audits.reporter import propose_feed
+from roadproof.audits.feed_column import propose_feed
 from roadproof.plots import png
 
 HOSTILE = "x\"; DROP TABLE records; -- {0} $\\frac$ ? %s '"

@@ -1,8 +1,9 @@
 import pytest
 
 from roadproof.audits.drift import audit_drift
+from roadproof.audits.feed_column import propose_feed
 from roadproof.audits.leaks import audit_leaks
-from roadproof.audits.reporter import audit_reporter, propose_feed
+from roadproof.audits.reporter import audit_reporter
 from roadproof.audits.subject import Audited
 from roadproof.extracts.load import load
 from roadproof.extracts.locate import locate

@@ -3,7 +3,8 @@ import datetime
 import numpy as np
 import pytest
 
-from roadproof.audits.reporter import audit_reporter, propose_feed
+from roadproof.audits.feed_column import propose_feed
+from roadproof.audits.reporter import audit_reporter
 
 
 @pytest.fixture
