@@ -83,12 +83,8 @@ def _validated(document: Document) -> Study:
         study = schema.model_validate(keys).completed()
     except ValidationError as error:
         raise refusal_of(document, error, schema) from None
-    if isinstance(study, TableStudy):
-        own = document.lines
-        inherited = [
-            n for n in study.experiments if ("experiments", n, "models", "derived") not in own
-        ]
-        study = study.without_idle_rates(inherited if base else [])
+    if base:
+        study = study.over_preset(document.lines)
     if found := problems(study):
         raise _refusal(document, found)
     return study

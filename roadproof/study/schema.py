@@ -1,7 +1,7 @@
 """The keys that every study file has. `consistency` checks how they refer to one another."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
@@ -201,6 +201,10 @@ class Study(Section):
             }
         )
 
+    def over_preset(self, own: Container[Key]) -> Self:
+        """The study without inherited settings that it cannot use. `own` are its file's keys."""
+        return self
+
     def target_columns(self) -> list[str]:
         """Every column that the label is derived from."""
         direct = references(self.target.sql) if self.target.sql else [str(self.target.column)]
@@ -222,7 +226,7 @@ class Study(Section):
         return f"{how} of {source} {read}"
 
     def own_columns(self) -> dict[str, Column]:
-        """The columns, without those."""
+        """The columns that do not come from related tables."""
         return {name: one for name, one in self.columns.items() if name not in self.aggregates()}
 
     def sources(self) -> list[Source]:

@@ -1,13 +1,14 @@
 """The keys that only a table study has."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints
 
 from roadproof.models.settings import Cells, Modelling, Rate
+from roadproof.study.ancestry import ancestry
 from roadproof.study.problems import Key, Problem, undeclared
-from roadproof.study.schema import Experiment, Name, Study, ancestry
+from roadproof.study.schema import Experiment, Name, Study
 from roadproof.study.section import Code
 
 
@@ -68,14 +69,15 @@ class TableStudy(Study):
             key = ("experiments", name)
             yield from list(self._features(key, experiment)) or self._models(key, experiment)
 
-    def without_idle_rates(self, experiments: Iterable[str]) -> Self:
-        """The study without the derived rates of these experiments that lack a feature.
+    def over_preset(self, own: Container[Key]) -> Self:
+        """The study without the inherited rates that lack a feature.
 
         Dropping one of a preset's features must not oblige a study to restate the preset's rates.
         """
         changed = {}
-        for name in experiments:
-            one = self.experiments[name]
+        for name, one in self.experiments.items():
+            if ("experiments", name, "models", "derived") in own:
+                continue
             usable = [
                 rate
                 for rate in one.models.derived
