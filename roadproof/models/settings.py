@@ -110,7 +110,7 @@ class SearchSettings(Section):
     metric: Metric | None = None
     """The primary metric. Default: average precision for two classes, else log loss."""
     search_rows: int = Field(default=200_000, ge=100)
-    """The most training rows that a search uses. The final model is fitted on all of them."""
+    """The most training rows that a search uses. The shipped model may be fitted on more."""
     derived: list[Rate | Cells] = Field(default=[])
     """Place rates to add. Calendar parts, hours and category rates need no declaration."""
 

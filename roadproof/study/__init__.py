@@ -1,1 +1,1 @@
-"""Study files: their schema, how they are read, the presets, and drafting new ones."""
+"""Study files: their schema, how they are read, and the presets."""
