@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from roadproof.study.ancestry import ancestry as ancestry
+from roadproof.study.ancestry import ancestry
 from roadproof.study.columns import Column, ColumnType, Source
 from roadproof.study.expressions import references
 from roadproof.study.place import Place
