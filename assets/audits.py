@@ -170,6 +170,9 @@ def _missingness(
 def _duplicates(work: Work, subject: _Subject) -> None:
     from roadproof.audits.duplicates import audit_duplicates
 
+    # The report gives a row of its own to any step that states these two.
+    work.notes["question"] = "Is any record there twice?"
+    work.notes["method"] = "Ids are checked for repeats, and repeats for conflicting labels."
     store_audit(work, audit_duplicates(_audited(work, subject)), Scope.sample(subject.weight))
 
 

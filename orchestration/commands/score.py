@@ -2,13 +2,16 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from assets.source_files import source_files
 from assets.studies import Plan, plan
 from orchestration.commands.new_rows import Given, unsealed_rows
 from orchestration.commands.terminal import console, plain
@@ -18,8 +21,10 @@ from roadproof.evaluation.scoring import predictions
 from roadproof.evaluation.usage import definitions
 from roadproof.explain.reasons import reasons_in_words
 from roadproof.models.model import Model
+from roadproof.records.new_records import files_by_table
 from roadproof.records.population import Population
 from roadproof.spreadsheet import write_table
+from roadproof.study.schema import Study
 from warehouse import atomic, promotions
 from warehouse.home import Home
 from warehouse.ledger import Ledger
@@ -48,8 +53,8 @@ def score(
 ) -> None:
     """Write a prediction for each row, bar those that are sealed."""
     one, store, notes = plan(home, name), Store(home, name), console(stderr=True)
-    if out and out.exists() and out.samefile(file):
-        raise RoadproofError(f"--out would overwrite {file}. Name another file.")
+    if out and out.exists():
+        _refuse_to_overwrite(out, home, one.study, Given(file, related, frames))
     chosen = _choose(
         store, one, experiment, current, lambda message: notes.print(plain(message, "dim"))
     )
@@ -83,6 +88,14 @@ def score(
         write_table(sys.stdout, scored)
     told = f"Scored {len(scored):,} records with {chosen.name}."
     notes.print(plain("\n".join([told, *remarks])))
+
+
+def _refuse_to_overwrite(out: Path, home: Home, study: Study, given: Given) -> None:
+    inputs = [given.file, *given.frames, *chain(*files_by_table(study, given.related).values())]
+    with suppress(RoadproofError):  # scoring needs none of the study's own files
+        inputs += source_files(study, home.root)
+    if any(path.exists() and out.samefile(path) for path in inputs):
+        raise RoadproofError(f"--out would overwrite {out}, which is an input. Name another file.")
 
 
 def _choose(

@@ -21,6 +21,9 @@ class Stored(Protocol):
     @property
     def plots(self) -> Mapping[str, bytes]: ...
 
+    @property
+    def notes(self) -> Mapping[str, str]: ...
+
 
 @dataclass(frozen=True)
 class Results:

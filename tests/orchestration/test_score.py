@@ -150,3 +150,11 @@ def test_without_an_id_sealed_rows_are_known_by_all_their_columns(home):
     assert "records that are sealed" in scored(home, crashes(2020)[::-1])[1]
     narrower = [{name: row[name] for name in row if name != "route"} for row in crashes(2020)]
     assert "new.csv lacks route" in scored(home, narrower, fails=True)[1]
+
+
+def test_the_output_never_replaces_an_input(built):
+    first, second = (built.root / f"data/{year}.csv" for year in (2020, 2021))
+    for out in (first, second):
+        before = out.read_bytes()
+        assert "is an input" in built.run("score", "city", first, "--out", out, fails=True).output
+        assert out.read_bytes() == before

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from roadproof.errors import RoadproofError
 from roadproof.extracts.cells import Caster
+from roadproof.extracts.zones import utc_moments
 from roadproof.routes.reading.settings import Track
 from roadproof.routes.tracks import Floats
 from roadproof.study.columns import Column
@@ -37,10 +38,7 @@ def seconds_of(stamps: pa.ChunkedArray, track: Track, place: Callable[[int], str
             f"{place(int(local.argmax()))} gives none. Say where such times were written with "
             "`track.timezone`, such as America/Chicago or UTC."
         )
-    # In the hour that autumn repeats, a time without an offset is taken for the first.
-    assumed = pc.assume_timezone(
-        read, track.timezone or "UTC", ambiguous="earliest", nonexistent="latest"
-    )
+    assumed = utc_moments(read, track.timezone) if track.timezone else read
     return np.where(zoned, _seconds(read) - offsets, _seconds(assumed))
 
 
