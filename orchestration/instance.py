@@ -7,6 +7,8 @@ from contextlib import contextmanager
 
 import dagster as dg
 import sqlalchemy
+import yaml
+from dagster._core.instance.ref import InstanceRef
 from dagster._core.storage.event_log import SqliteEventLogStorage
 from filelock import FileLock
 
@@ -25,7 +27,11 @@ def open_instance(home: Home) -> dg.DagsterInstance:
 
         check_postgres()
     with FileLock(home.dagster / ".lock"):  # two first starts would both create its tables
-        instance = dg.DagsterInstance.from_config(str(folder))
+        # Dagster takes the file's path for a glob pattern, so brackets in the home's would hide it.
+        settings = yaml.safe_load((folder / "dagster.yaml").read_bytes())
+        instance = dg.DagsterInstance.from_ref(
+            InstanceRef.from_dir(str(folder), overrides=settings)
+        )
     fail_dead_runs(home, instance)
     return instance
 
