@@ -4,6 +4,7 @@ import sqlite3
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import dagster as dg
 import sqlalchemy
@@ -19,6 +20,12 @@ from warehouse.home import Home
 _BUSY_SECONDS = 30
 
 
+def instance_ref(folder: Path) -> InstanceRef:
+    """Dagster takes its settings' path for a glob pattern, so brackets in it would hide them."""
+    settings = yaml.safe_load((folder / "dagster.yaml").read_bytes())
+    return InstanceRef.from_dir(str(folder), overrides=settings)
+
+
 def open_instance(home: Home) -> dg.DagsterInstance:
     """The deployment's instance, made if need be, with no run left hanging."""
     folder = dagster_home(home)
@@ -27,11 +34,7 @@ def open_instance(home: Home) -> dg.DagsterInstance:
 
         check_postgres()
     with FileLock(home.dagster / ".lock"):  # two first starts would both create its tables
-        # Dagster takes the file's path for a glob pattern, so brackets in the home's would hide it.
-        settings = yaml.safe_load((folder / "dagster.yaml").read_bytes())
-        instance = dg.DagsterInstance.from_ref(
-            InstanceRef.from_dir(str(folder), overrides=settings)
-        )
+        instance = dg.DagsterInstance.from_ref(instance_ref(folder))
     fail_dead_runs(home, instance)
     return instance
 

@@ -86,6 +86,14 @@ class Services:
 
     def _command(self, part: str) -> list[object]:
         address = ["--host", self._host, "--port", self._ports.get(part)]
+        if part == "reports":
+            app = ["--factory", "orchestration.web.app:application", "--app-dir", code.ROOT]
+            return ["uvicorn", *app, *address, "--no-access-log"]
+        from dagster import serialize_value
+
+        from orchestration.instance import instance_ref
+
+        instance = ["--instance-ref", serialize_value(instance_ref(self._folder))]
         if part == "code":
             module = ["-m", "orchestration.definitions", "-d", code.ROOT]
             return [
@@ -96,12 +104,10 @@ class Services:
                 *module,
                 "--location-name",
                 LOCATION,
+                *instance,
             ]
-        if part == "reports":
-            app = ["--factory", "orchestration.web.app:application", "--app-dir", code.ROOT]
-            return ["uvicorn", *app, *address, "--no-access-log"]
         server = {"host": self._code_host, "port": self._ports["code"], "location_name": LOCATION}
         workspace = self._folder / f"workspace.{part}.yaml"
         atomic.write(workspace, yaml.safe_dump({"load_from": [{"grpc_server": server}]}).encode())
         program = ["dagster-daemon", "run"] if part == "daemon" else ["dagster-webserver", *address]
-        return [*program, "-w", workspace]
+        return [*program, "-w", workspace, *instance]

@@ -21,7 +21,7 @@ FLAG = {"resources": {"vault": {"config": {"open_holdout": "city"}}}}
 
 @pytest.fixture(scope="module")
 def service(built_once, tmp_path_factory):
-    home = TestHome(tmp_path_factory.mktemp("served"))
+    home = TestHome(tmp_path_factory.mktemp("served") / "home [2]")
     shutil.copytree(built_once, home.root, dirs_exist_ok=True)
     os.utime(home.vault("city") / "raw.duckdb")  # copying the sources is no change to them
     soon = datetime.now(UTC) + timedelta(seconds=120)  # cut to the minute, so at least 60
