@@ -17,7 +17,7 @@ ABOUT = {"model.json": b'{"fields": ["light"]}'}
 @pytest.fixture(scope="module")
 def shipment():
     y = np.arange(40) % 2
-    judged = Judged(y, 0.2 + 0.6 * np.eye(2)[y], y, np.arange(40) // 8, ("a", "b"), 1)
+    judged = Judged(y, 0.2 + 0.6 * np.eye(2)[y], y, np.arange(40) // 10, ("a", "b"), 1)
     hashes = dict.fromkeys(("population", "selection_rule", "training_rows"), "")
     model = FrozenModel(
         family="any",
