@@ -98,7 +98,7 @@ def _checks(
 def _model(work: Work, experiment: str, seed: int) -> None:
     import numpy as np
 
-    from roadproof.evaluation.judging import Entrant, Judged, anonymous_groups, judge
+    from roadproof.evaluation.judging import Entrant, judge, judged_alike
     from roadproof.evaluation.validation import plots_of, skill
     from roadproof.metrics.shares import LabelShare, label_shares
     from roadproof.models.model import baselines
@@ -132,19 +132,7 @@ def _model(work: Work, experiment: str, seed: int) -> None:
         work.write("label_shares", table_of(LabelShare, shares), experiment=experiment)
     selected = checker.prediction([checked[at] for at in tuning])
     made = {"selected": selected, **baselines(checker.shares, len(cases), seed)}
-    groups = anonymous_groups(cases.cluster, cases.record_id)
-    judged = {
-        name: Judged(
-            cases.y,
-            one.proba,
-            one.predicted,
-            groups,
-            cases.classes,
-            cases.focus,
-            weight=cases.weight,
-        )
-        for name, one in made.items()
-    }
+    judged = judged_alike(cases, made)
     entrants = {Entrant(n, "validation", n == "selected"): one for n, one in judged.items()}
     tables = judge(entrants, seed)
     work.write_all(tables, experiment=experiment)

@@ -13,7 +13,7 @@ from assets.studies import Plan
 from roadproof.errors import RoadproofError
 from roadproof.records import coordinates, quality
 from roadproof.records.derivation import Derivation
-from roadproof.records.keys import content_sql, header_of
+from roadproof.records.keys import content_sql, group_unit, header_of
 from roadproof.records.new_records import files_by_table, read_new_records
 from roadproof.records.parts import Rule
 from roadproof.records.population import Population
@@ -47,7 +47,7 @@ def unsealed_rows(
     group = group_of(study.split)
     used = study.needs([*needed, *references(conditions), group or ""])
     # The split would seal a newcomer to a sealed group, such as a copy of a sealed route.
-    unit = f"'g' || lower({identifier(group)}::VARCHAR)" if group else "NULL"
+    unit = group_unit(group) if group else "NULL"
     region = stored_region(Store(home, one.name), study)
     derivation = replace(Derivation.of(study, used), region=region)
     with tempfile.TemporaryDirectory() as scratch, connect() as con:

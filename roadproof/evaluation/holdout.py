@@ -4,7 +4,7 @@ from typing import Protocol, runtime_checkable
 
 import pyarrow as pa
 
-from roadproof.evaluation.judging import Entrant, Judged, anonymous_groups, judge
+from roadproof.evaluation.judging import Entrant, judge, judged_alike
 from roadproof.evaluation.predictor import Predictor
 from roadproof.examples import Examples
 
@@ -25,19 +25,7 @@ def judge_holdout(
     """The aggregate tables, and each record's prediction."""
     if isinstance(model, Contender):
         return model.judge(examples, "holdout", seed)
-    groups = anonymous_groups(examples.cluster, examples.record_id)
     made = {"selected": model.predict(examples.fields), **model.baselines(len(examples), seed)}
-    entrants = {
-        Entrant(name, "holdout"): Judged(
-            examples.y,
-            one.proba,
-            one.predicted,
-            groups,
-            examples.classes,
-            examples.focus,
-            weight=examples.weight,
-        )
-        for name, one in made.items()
-    }
+    entrants = {Entrant(n, "holdout"): one for n, one in judged_alike(examples, made).items()}
     shipped = entrants[Entrant("selected", "holdout")]
     return judge(entrants, seed), shipped.identified(examples.record_id, made["selected"].abstained)

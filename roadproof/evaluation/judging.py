@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from roadproof.examples import Examples
 from roadproof.metrics.classes import (
     ClassScore,
     Confusion,
@@ -20,6 +21,7 @@ from roadproof.metrics.reliability import Bin, reliability
 from roadproof.metrics.resampling import Clusters
 from roadproof.metrics.scores import Score, score_all
 from roadproof.metrics.selective import Selection, risk_coverage
+from roadproof.models.thresholds import Prediction
 from roadproof.scope import Scope
 from roadproof.seeds import derive_seed
 from roadproof.tables import table_of, with_constants
@@ -138,6 +140,17 @@ def judge(entrants: Mapping[Entrant, Judged], seed: int) -> dict[str, pa.Table]:
         for name, table in judged.tables(seed, detailed=entrant.model == "selected").items():
             stacks.setdefault(name, []).append(with_constants(table, **vars(entrant)))
     return {name: pa.concat_tables(stack) for name, stack in stacks.items()}
+
+
+def judged_alike(
+    examples: Examples, made: Mapping[str, Prediction], resamples: int = 1000
+) -> dict[str, Judged]:
+    """Several models' predictions for the same examples, on the same anonymous groups."""
+    groups = anonymous_groups(examples.cluster, examples.record_id)
+    about = groups, examples.classes, examples.focus, resamples, examples.weight
+    return {
+        name: Judged(examples.y, one.proba, one.predicted, *about) for name, one in made.items()
+    }
 
 
 def anonymous_groups(cluster: NDArray[np.int64], record_id: pa.Array) -> NDArray[np.int64]:

@@ -72,10 +72,15 @@ def content_sql(con: Connection, rule: Rule, rows: str) -> str:
     return f"hash({', '.join(values) or 'NULL'})"
 
 
+def group_unit(group: str) -> str:
+    """SQL for the unit, as membership stores it, of a row in a split by this column."""
+    return f"'g' || lower({identifier(group)}::VARCHAR)"
+
+
 def _unit(rule: Rule, twin: str | None) -> str:
     """SQL for what a row must share its part with. NULL leaves its record on its own."""
     if group := group_of(rule.split):
-        return f"'g' || lower({identifier(group)}::VARCHAR)"
+        return group_unit(group)
     # Twins go by their first id, so that what a record says never decides its part.
     return (
         f"if({twin} IS NULL, NULL, min(record_id) OVER (PARTITION BY {twin}))" if twin else "NULL"

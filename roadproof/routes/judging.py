@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from roadproof.evaluation.judging import Entrant, Judged, anonymous_groups, judge
+from roadproof.evaluation.judging import Entrant, Judged, judge, judged_alike
 from roadproof.examples import Examples
 from roadproof.metrics.names import LOWER_IS_BETTER, METRICS, Metric
 from roadproof.metrics.scores import Score, paired_difference
@@ -72,9 +72,7 @@ class Contest:
 
     @classmethod
     def of(cls, examples: Examples, made: Mapping[str, Prediction], terms: Terms) -> Self:
-        groups = anonymous_groups(examples.cluster, examples.record_id)
-        about = groups, examples.classes, examples.focus, terms.resamples
-        entrants = {n: Judged(examples.y, p.proba, p.predicted, *about) for n, p in made.items()}
+        entrants = judged_alike(examples, made, terms.resamples)
         return cls(examples, entrants, made["selected"].abstained, terms)
 
     @property
