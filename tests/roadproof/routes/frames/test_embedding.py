@@ -138,10 +138,8 @@ def test_pickled_or_damaged_weights_and_unknown_names_are_refused(shelf):
 
 
 def test_a_failed_download_says_how_to_do_without(shelf, monkeypatch):
-    def offline(*_):
-        raise ConnectionError
-
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(shelf.root / "empty"))
     with pytest.raises(RoadproofError, match=r"could not be downloaded.*in a folder"):
         embedder(shelf, "efficientnet_b0")(pa.nulls(1))
 
