@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from roadproof.earth import METRES_A_DEGREE
 from roadproof.errors import RoadproofError
 from roadproof.routes.frames.settings import SLOTS
 from roadproof.sql import Connection
 
-_METRES_A_DEGREE = 111_195
 _SHOWN_PAST_S = 30
 _LEAST_SPAN_M = 60
 _AHEAD_SHARES = (0.5, 1)
@@ -57,8 +57,8 @@ def scene_of(con: Connection, record_id: str, root: Path) -> Scene:
     after, east, north = (near[name].to_numpy() for name in ("after", "east", "north"))
     own = near.slice(int(np.abs(after).argmin()), 1).to_pylist()[0]
     if own["geographic"]:
-        east = ((east + 180) % 360 - 180) * _METRES_A_DEGREE * np.cos(np.radians(own["y"]))
-        north = north * _METRES_A_DEGREE
+        east = ((east + 180) % 360 - 180) * METRES_A_DEGREE * np.cos(np.radians(own["y"]))
+        north = north * METRES_A_DEGREE
     points = np.column_stack([east, -north]).round(1)
     side = 1.25 * max(np.ptp(points, axis=0).max(), _LEAST_SPAN_M)
     left, top = ((points.min(axis=0) + points.max(axis=0) - side) / 2).tolist()

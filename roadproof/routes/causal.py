@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from roadproof.earth import RADIUS_M
 from roadproof.routes.anchors import anchors
-from roadproof.routes.cleaning import EARTH_RADIUS_M
 from roadproof.routes.settings import Labelling
 from roadproof.routes.tracks import Indices, Tracks
 from roadproof.seeds import derive_seed
@@ -92,8 +92,8 @@ def _copies(
     bearing = rng.uniform(0, 2 * np.pi, (len(fix), 1)) + rng.normal(0, 0.15, shape).cumsum(axis=1)
     east, north = metres * np.sin(bearing), metres * np.cos(bearing)
     if tracks.geographic:
-        east = np.degrees(east / EARTH_RADIUS_M) / np.cos(np.radians(tracks.y[fix]))[:, None]
-        north = np.degrees(north / EARTH_RADIUS_M)
+        east = np.degrees(east / RADIUS_M) / np.cos(np.radians(tracks.y[fix]))[:, None]
+        north = np.degrees(north / RADIUS_M)
     invented = starts[1:, None] - future + np.arange(future)
     for values, steps in ((t, seconds), (x, east), (y, north)):
         values[invented] += steps.cumsum(axis=1)

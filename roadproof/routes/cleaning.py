@@ -11,10 +11,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from roadproof.earth import RADIUS_M
 from roadproof.routes.settings import Labelling
 from roadproof.routes.tracks import Floats, Indices, Tracks
 
-EARTH_RADIUS_M = 6_371_008.8
 _NOISE_M = 10.0  # or ordinary scatter between fixes a few milliseconds apart would be a jump
 
 # What became of a fix. From FIRST to RESET it starts a stretch; after RESET it is dropped.
@@ -36,12 +36,12 @@ class Path:
     last: Indices
     """The last one whose time can be trusted. It lies in the future: for labels only."""
 
-    def total(self, steps: Floats, memory_s: float = math.inf) -> Floats:
-        """The running sum, within each stretch, of a quantity given for the step into each fix.
+    def totals(self, *steps: Floats, memory_s: float = math.inf) -> Floats:
+        """The running sum, within each stretch, of each quantity given for the step into each fix.
 
         Old steps fade, to about 1/e of their size after `memory_s`.
         """
-        return _running_sum(steps, self.first, self.t, float(memory_s))
+        return _running_sums(np.array(steps), self.first, self.t, float(memory_s))
 
     def at(self, rows: Indices, seconds: float) -> NDArray[np.complex128]:
         """east + i × north, `seconds` after these fixes. NaN outside their stretch."""
@@ -78,7 +78,7 @@ def _step(x: Floats, y: Floats, a: int, b: int, geographic: bool) -> tuple[float
     if not geographic:
         return east, north
     east = ((east + 180) % 360 - 180) * math.cos(math.radians(y[a] + north / 2))
-    return math.radians(east) * EARTH_RADIUS_M, math.radians(north) * EARTH_RADIUS_M
+    return math.radians(east) * RADIUS_M, math.radians(north) * RADIUS_M
 
 
 @njit(cache=True, nogil=True)
@@ -133,11 +133,14 @@ def _trace(
 
 
 @njit(cache=True, nogil=True)
-def _running_sum(steps: Floats, first: Indices, t: Floats, memory_s: float) -> Floats:
-    sums = np.zeros(len(steps))
-    for fix in range(len(steps)):
+def _running_sums(steps: Floats, first: Indices, t: Floats, memory_s: float) -> Floats:
+    sums = np.zeros(steps.shape)
+    for fix in range(len(t)):
         if fix > first[fix]:
-            sums[fix] = sums[fix - 1] / (1 + (t[fix] - t[fix - 1]) / memory_s) + steps[fix]
+            fading = 1 + (t[fix] - t[fix - 1]) / memory_s
+            # Each sum waits for its last division, so several at once cost no more than one.
+            for one in range(len(steps)):
+                sums[one, fix] = sums[one, fix - 1] / fading + steps[one, fix]
     return sums
 
 
@@ -147,7 +150,16 @@ def between(
     """Each column, interpolated where `key` is `wanted`. Only positions from `low` to `high` are
     read, over which `key` must not fall. NaN outside them."""
     before, after, share = _bracket(key, wanted, low, high)
-    return [one[before] + share * (one[after] - one[before]) for one in columns]
+    return [_interpolated(one, before, after, share) for one in columns]
+
+
+@njit(cache=True, nogil=True)
+def _interpolated(column: Floats, before: Indices, after: Indices, share: Floats) -> Floats:
+    values = np.empty(len(share))
+    for row in range(len(share)):
+        start = column[before[row]]
+        values[row] = start + share[row] * (column[after[row]] - start)
+    return values
 
 
 @njit(cache=True, nogil=True)

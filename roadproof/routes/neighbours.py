@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from roadproof.routes.cleaning import EARTH_RADIUS_M
+from roadproof.earth import METRES_A_DEGREE
 from roadproof.routes.settings import MANOEUVRES, TRAIL
 from roadproof.routes.tracks import Floats, Indices
 
@@ -28,7 +28,6 @@ _TRAIL_M, _SPEED_MPS, _HOURS = 50.0, 2.0, 1.5
 _MOST_IN_CELL = 300  # the newest: older passes of a busy place add cost, and little else
 _PACE = MATCHES.index("pace")
 _CLASSES, _MATCHES = len(MANOEUVRES), len(MATCHES)
-_METRES_IN_DEGREE = math.radians(EARTH_RADIUS_M)
 _BAND = 1 << 32
 _DAY_S = 86_400
 
@@ -83,12 +82,12 @@ def scales(y: Floats, geographic: bool) -> tuple[Floats, float]:
     """Metres in one unit of x at these values of y, and in one unit of y."""
     if not geographic:
         return np.ones(len(y)), 1.0
-    return _METRES_IN_DEGREE * np.cos(np.radians(y)), _METRES_IN_DEGREE
+    return METRES_A_DEGREE * np.cos(np.radians(y)), METRES_A_DEGREE
 
 
 def _cells(state: Floats, offset: int, geographic: bool) -> Indices:
     """The square at each anchor's longitude, `offset` bands to the north."""
-    north = _METRES_IN_DEGREE if geographic else 1.0
+    north = METRES_A_DEGREE if geographic else 1.0
     band = np.floor(state[:, Y] * north / _REACH_M) + offset
     east = scales((band + 0.5) * _REACH_M / north, geographic)[0]
     return band.astype(np.int64) * _BAND + np.floor(state[:, X] * east / _REACH_M).astype(np.int64)

@@ -1,5 +1,7 @@
 """How a vehicle has been moving, from its fixes up to the anchor and within the same stretch."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,11 +21,12 @@ def telemetry(path: Path, rows: Indices, labelling: Labelling) -> dict[str, Floa
     previous = np.maximum(every - 1, path.first)
     place = path.east + 1j * path.north
     seconds = path.t - path.t[previous]
-    moved = place - path.at(every, -window)
+    window_ago = path.at(every, -window)
+    moved = place - window_ago
     speed = length(moved) / window
     # Scatter at a standstill covers no ground.
     standing = speed < labelling.stop_below_mps
-    odometer = path.total(np.where(standing, 0, length(place - place[previous])))
+    [odometer] = path.totals(np.where(standing, 0, length(place - place[previous])))
 
     here, now, first, t = place[rows], moved[rows], path.first[rows], path.t[rows]
     unknown = length(now) < least
@@ -45,7 +48,7 @@ def telemetry(path: Path, rows: Indices, labelling: Labelling) -> dict[str, Floa
     known = np.nan_to_num(speed)
     swerve = np.nan_to_num(np.abs(turn_deg(moved[previous], moved, least)))
     timed = np.where(np.isnan(speed), 0, seconds)
-    sums = tuple(map(path.total, (timed, known * timed, known**2 * timed, swerve)))
+    sums = tuple(path.totals(timed, known * timed, known**2 * timed, swerve))
     for span in SPANS_S:
         start = between(path.t, np.maximum(t - span, path.t[first]), first, rows, sums)
         time, distance, squares, winding = (a[rows] - b for a, b in zip(sums, start, strict=True))
@@ -61,7 +64,7 @@ def telemetry(path: Path, rows: Indices, labelling: Labelling) -> dict[str, Floa
         signals[f"east_{metres}m_back_m"], signals[f"north_{metres}m_back_m"] = back.real, back.imag
         signals[f"off_course_{metres}m_deg"] = turn_deg(-back, now, least)
 
-    before = path.at(every, -window) - path.at(every, -2 * window)
+    before = window_ago - path.at(every, -2 * window)
     turning = np.abs(turn_deg(before, moved, least))
     return signals | {
         "under_way": compare(before[rows], now, labelling).astype(np.float64),
@@ -117,20 +120,22 @@ def _habits(
     cos, sin = east**2 - north**2, 2 * east * north
     directions = {"trend": (east, north, 1), "grid": (cos**2 - sin**2, 2 * cos * sin, 4)}
 
-    def mean(values: Floats, weights: Floats, memory: float) -> Floats:
-        whole = path.total(weights, memory)[rows]
-        return path.total(values * weights, memory)[rows] / np.where(whole > 0, whole, np.nan)
+    def means(values: Iterable[Floats], weights: Floats, memory: float) -> Floats:
+        sums = path.totals(weights, *(one * weights for one in values), memory_s=memory)
+        whole, parts = sums[0, rows], sums[1:].take(rows, axis=1)
+        return parts / np.where(whole > 0, whole, np.nan)
 
     habits = {}
     for memory in MEMORIES_S:
         for name, (a, b, fold) in directions.items():
-            usual = mean(a, weight, memory) + 1j * mean(b, weight, memory)
+            mean_a, mean_b = means((a, b), weight, memory)
+            usual = mean_a + 1j * mean_b
             habits[f"{name}_{memory}s"] = length(usual)
             habits[f"off_{name}_{memory}s_deg"] = (
                 turn_deg(usual, a[rows] + 1j * b[rows], 0.01) / fold
             )
-        for kind, happened in kinds.items():
-            habits[f"{kind}_share_{memory}s"] = mean(happened, seconds * (done != UNKNOWN), memory)
+        shares = means(kinds.values(), seconds * (done != UNKNOWN), memory)
+        habits |= {f"{kind}_share_{memory}s": one for kind, one in zip(kinds, shares, strict=True)}
     return habits
 
 

@@ -31,8 +31,11 @@ class Tracks:
         """Each fix's route, as an index into `names`."""
         return np.repeat(np.arange(len(self.names)), np.diff(self.starts))
 
-    def where(self, kept: NDArray[np.bool_]) -> Self:
-        """The same routes, with only these fixes."""
-        starts = np.r_[0, np.cumsum(kept)][self.starts]
-        arrays = self.t[kept], self.x[kept], self.y[kept]
-        return type(self)(self.names, starts, *arrays, self.geographic, self.dated)
+    def some(self, routes: range) -> Self:
+        """A run of the routes, which shares their arrays."""
+        names, starts = (
+            self.names[routes.start : routes.stop],
+            self.starts[routes.start : routes.stop + 1],
+        )
+        t, x, y = (one[starts[0] : starts[-1]] for one in (self.t, self.x, self.y))
+        return type(self)(names, starts - starts[0], t, x, y, self.geographic, self.dated)

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadproof import digests
+from roadproof.earth import METRES_A_DEGREE
 from roadproof.routes.tracks import Floats, Indices, Tracks
 
-_METRES_A_DEGREE = 111_320  # along a meridian; rounding is alike in both degrees, so it serves both
 _CELL_METRES = 4
 _STRIDE_SECONDS = 4.5
 _STRIDES = 3
@@ -101,7 +101,8 @@ class _Drives:
 
     @classmethod
     def of(cls, tracks: Tracks, by_rank: Indices) -> Self:
-        scale = _METRES_A_DEGREE if tracks.geographic else 1
+        # Rounding is alike in both degrees, so a degree of latitude serves both.
+        scale = METRES_A_DEGREE if tracks.geographic else 1
         count = len(tracks.t)
         order, later, spans, at = np.empty(count, np.int64), np.empty(count, np.int64), {}, 0
         for route in by_rank.tolist():

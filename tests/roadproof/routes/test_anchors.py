@@ -1,11 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from roadproof.earth import RADIUS_M
 from roadproof.routes.anchors import anchors, faults
-from roadproof.routes.cleaning import EARTH_RADIUS_M
 from roadproof.routes.settings import FIELDS, Labelling
 
 RULES = Labelling()
@@ -87,8 +89,8 @@ def test_an_unknown_heading_is_north_with_a_flag(drive, tracks_from):
 @pytest.mark.parametrize(("longitude", "latitude"), [(10, 0), (-70, -60), (179.999, 45)])
 def test_degrees_give_the_rows_that_metres_give(drive, tracks_from, longitude, latitude):
     fixes = drive((30, 9.7, 90), (30, 5, 0), (30, 0, 0))
-    y = latitude + np.degrees(fixes[:, 2] / EARTH_RADIUS_M)
-    x = longitude + np.degrees(fixes[:, 1] / EARTH_RADIUS_M) / np.cos(np.radians(latitude))
+    y = latitude + np.degrees(fixes[:, 2] / RADIUS_M)
+    x = longitude + np.degrees(fixes[:, 1] / RADIUS_M) / np.cos(np.radians(latitude))
     degrees = np.column_stack([fixes[:, 0], (x + 180) % 360 - 180, y])
     flat, curved = (
         anchors(one, RULES) for one in (tracks_from(fixes), tracks_from(degrees, geographic=True))
@@ -161,7 +163,20 @@ def test_cutting_a_route_short_or_dropping_others_changes_no_input(
     kept = (index >= start) & (index < start + share * (end - start))
     whole = anchors(tracks, RULES)
     earlier = whole.filter(kept[whole["fix"].to_numpy()])
-    assert anchors(tracks.where(kept), RULES).select(FIELDS) == earlier.select(FIELDS)
+    starts = np.r_[0, np.cumsum(kept)][tracks.starts]
+    cut = replace(tracks, starts=starts, t=tracks.t[kept], x=tracks.x[kept], y=tracks.y[kept])
+    assert anchors(cut, RULES).select(FIELDS) == earlier.select(FIELDS)
+
+
+@pytest.mark.parametrize("fixes", [1, 150])
+def test_anchors_are_the_same_in_blocks_of_any_size(rough_tracks, monkeypatch, fixes):
+    tracks = rough_tracks(0, True)
+    tracks.x[: tracks.starts[1]] = np.nan  # so that one block keeps no fix
+    whole = anchors(tracks, RULES)
+    monkeypatch.setattr("roadproof.routes.anchors._BLOCK_FIXES", fixes)
+    blocked = anchors(tracks, RULES)
+    assert blocked == whole
+    assert blocked["fix"].num_chunks > whole["fix"].num_chunks
 
 
 def test_routes_too_short_for_an_anchor_give_an_empty_table(drive, tracks_from):
