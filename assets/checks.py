@@ -99,7 +99,7 @@ def _model(work: Work, experiment: str, seed: int) -> None:
     import numpy as np
 
     from roadproof.evaluation.judging import Entrant, judge, judged_alike
-    from roadproof.evaluation.validation import plots_of, skill
+    from roadproof.evaluation.validation import Shipped, plots_of, skill
     from roadproof.metrics.shares import LabelShare, label_shares
     from roadproof.models.model import baselines
     from roadproof.narratives.checks import Checked
@@ -141,16 +141,14 @@ def _model(work: Work, experiment: str, seed: int) -> None:
         judged["selected"].identified(cases.record_id, made["selected"].abstained),
     )
     work.keep_files(files | checker.to_files())
-    about = {
-        "family": checker.family,
-        "primary_metric": "accuracy",
-        "selection": f"The study chose the {checker.family} reader.",
-        "training_rows": len(examples)
-        if checker.family == "local"
-        else sum(found["shown"].to_pylist()),
-        "validated_by": "validation records" if periods else "tuning cases",
-    }
-    work.write("models", pa.Table.from_pylist([about]), experiment=experiment)
+    about = Shipped(
+        checker.family,
+        "accuracy",
+        f"The study chose the {checker.family} reader.",
+        len(examples) if checker.family == "local" else sum(found["shown"].to_pylist()),
+        "validation records" if periods else "tuning cases",
+    )
+    work.write("models", table_of(Shipped, [about]), experiment=experiment)
     work.report(skill(judged["selected"], judged["majority"], seed), experiment=experiment)
     for name, figure in plots_of(tables, "accuracy", cases.classes[cases.focus]).items():
         work.plot(name, figure)

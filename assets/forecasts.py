@@ -11,7 +11,7 @@ from assets.review import doubt_abstentions
 from roadproof.routes.settings import GROUP, RouteModelling
 from roadproof.sql import identifier
 from roadproof.study.routes import ORIGINAL, RouteStudy
-from roadproof.tables import with_constants
+from roadproof.tables import table_of, with_constants
 from warehouse.home import Home
 from warehouse.steps import Step
 from warehouse.work import Work
@@ -108,7 +108,7 @@ def _model(
 ) -> None:
     import numpy as np
 
-    from roadproof.evaluation.validation import plots_of, skill
+    from roadproof.evaluation.validation import Shipped, plots_of, skill
     from roadproof.routes.forecaster import Forecaster
     from roadproof.routes.judging import PRIMARY, Terms
     from roadproof.routes.training import train
@@ -130,15 +130,15 @@ def _model(
     roles = pa.table({GROUP: examples.fields[GROUP], "role": role}).group_by([GROUP, "role"])
     counted = roles.aggregate([([], "count_all")]).rename_columns({"count_all": "rows"})
     work.write("route_roles", counted.sort_by(GROUP), experiment=experiment)
-    about = {
-        "family": trained.model.family,
-        "primary_metric": PRIMARY,
-        "selection": trained.selection,
-        "training_rows": trained.training_rows,
-        "validated_by": "validation records",
-        "encoder": embedder.description if embedder and trained.model.networks else "",
-    }
-    work.write("models", pa.Table.from_pylist([about]), experiment=experiment)
+    about = Shipped(
+        trained.model.family,
+        PRIMARY,
+        trained.selection,
+        trained.training_rows,
+        "validation records",
+    )
+    encoded_by = embedder.description if embedder and trained.model.networks else ""
+    work.write("models", table_of(Shipped, [about]), experiment=experiment, encoder=encoded_by)
     work.notes["selection"] = trained.selection
     work.report(skill(contest.shipped, contest.entrants["majority"], seed), experiment=experiment)
     for name, figure in plots_of(tables, PRIMARY, examples.classes[examples.focus]).items():
@@ -146,7 +146,6 @@ def _model(
 
 
 def _forecasts(work: Work, experiment: str, narrowed: str) -> None:
-
     made = with_constants(forecast(work, "records.records", narrowed), experiment=experiment)
     work.con.register("made", made)
     work.con.execute(

@@ -136,7 +136,7 @@ def _search(work: Work, experiment: str, family: str, settings: SearchSettings, 
 
 
 def _model(work: Work, experiment: str, modelling: Modelling, seed: int) -> None:
-    from roadproof.evaluation.validation import Validation
+    from roadproof.evaluation.validation import Shipped, Validation
     from roadproof.models.final import finalise
     from roadproof.models.review import Doubt
     from roadproof.models.sampled import SearchSample
@@ -156,18 +156,11 @@ def _model(work: Work, experiment: str, modelling: Modelling, seed: int) -> None
     work.write("kept.predictions", validation.predictions)
     work.keep_files(final.model.to_files())
     work.notes["selection"] = selection.reason
-    work.con.execute(
-        """CREATE TABLE models AS SELECT ? AS experiment, ? AS family, ? AS primary_metric,
-        ? AS selection, ? AS training_rows, ? AS validated_by""",
-        [
-            experiment,
-            final.model.family,
-            validation.metric,
-            selection.reason,
-            final.training_rows,
-            "validation records" if examples.validation.any() else "cross-validation",
-        ],
+    by = "validation records" if examples.validation.any() else "cross-validation"
+    about = Shipped(
+        final.model.family, validation.metric, selection.reason, final.training_rows, by
     )
+    work.write("models", table_of(Shipped, [about]), experiment=experiment)
     remedy = "Merge it with another class under `target.classes`, or add records."
     scarce = [Finding("scarce_class", "warning", "target", told, remedy) for told in final.warnings]
     sampled = SearchSample.of(examples, modelling, seed, final.training_rows)

@@ -5,19 +5,32 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from assets.given import Destination, Given, read_rows, read_tracks
 from assets.narratives import narrative_steps
 from assets.routes import route_steps
 from assets.table import table_steps
 from roadproof.errors import RoadproofError
 from roadproof.study.loading import load_study
 from roadproof.study.schema import NAME_PATTERN, Study
+from warehouse.evidence import ANCHOR, NARRATIVE, RECORD, Evidence
 from warehouse.home import Home
 from warehouse.steps import Step
 
-KINDS: dict[str, Callable[[Any], list[Step]]] = {
-    "table": table_steps,
-    "narratives": narrative_steps,
-    "routes": route_steps,
+
+@dataclass(frozen=True)
+class Kind:
+    """What differs between the kinds of study. Each function takes a study of its own kind."""
+
+    steps: Callable[[Any], list[Step]]
+    read_given: Callable[[Any, Given, Destination], list[str]]
+    evidence: Evidence
+    """What a review decision rests on."""
+
+
+KINDS = {
+    "table": Kind(table_steps, read_rows, RECORD),
+    "narratives": Kind(narrative_steps, read_rows, NARRATIVE),
+    "routes": Kind(route_steps, read_tracks, ANCHOR),
 }
 
 
@@ -51,7 +64,7 @@ def plan(home: Home, name: str) -> Plan:
     path = home.study_file(name)
     check_name(home, name)
     study = load_study(path)
-    return Plan(name, study, KINDS[study.kind](study))
+    return Plan(name, study, KINDS[study.kind].steps(study))
 
 
 def plans(home: Home) -> dict[str, Plan | RoadproofError]:

@@ -130,12 +130,8 @@ def _raw(work: Work, inputs: Inputs, labelling: Labelling) -> None:
     read = read_dataset(inputs, located, labelling, work.scratch, work.progress)
     if located != _located(inputs, work.ledger):
         raise RoadproofError("A file changed while it was read. Build again once it is whole.")
-    con.register("anchors", read.anchors)
-    con.execute(
-        """CREATE TABLE extracted AS SELECT * EXCLUDE (fix),
-            NULL::STRUCT(name VARCHAR, text VARCHAR)[] AS unreadable FROM anchors;
-        CREATE TABLE kept.anchor_fixes AS SELECT anchor, fix FROM anchors"""
-    )
+    work.write("extracted", read.extracted())
+    work.write("kept.anchor_fixes", read.anchors.select(["anchor", "fix"]))
     con.execute("CREATE TABLE kept.manifest AS SELECT ? AS digest", [read.manifest])
     for name in ("rejects", "extracts", "routes", "fixes", "frames"):
         work.write(name, getattr(read, name))

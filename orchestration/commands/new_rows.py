@@ -1,40 +1,30 @@
 """The rows that `roadproof score` is given, less those that are sealed."""
 
 import tempfile
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
 
+from assets.given import Destination, Given
 from assets.records import stored_region
-from assets.studies import Plan
+from assets.studies import KINDS, Plan
 from roadproof.errors import RoadproofError
 from roadproof.records import coordinates, quality
 from roadproof.records.derivation import Derivation
 from roadproof.records.keys import content_sql, group_unit, header_of
-from roadproof.records.new_records import files_by_table, read_new_records
+from roadproof.records.new_records import read_new_records
 from roadproof.records.parts import Rule
 from roadproof.records.population import Population
 from roadproof.sql import Connection, connect, count, identifier
 from roadproof.study.expressions import references
-from roadproof.study.routes import RouteStudy
 from roadproof.study.schema import Study
 from roadproof.study.splits import group_of
 from warehouse import membership
 from warehouse.home import Home
 from warehouse.ledger import Ledger
 from warehouse.store import Store
-
-
-@dataclass(frozen=True)
-class Given:
-    """The files to score."""
-
-    file: Path
-    related: Sequence[str]
-    frames: Sequence[Path]
 
 
 def unsealed_rows(
@@ -51,7 +41,8 @@ def unsealed_rows(
     region = stored_region(Store(home, one.name), study)
     derivation = replace(Derivation.of(study, used), region=region)
     with tempfile.TemporaryDirectory() as scratch, connect() as con:
-        remarks = _read(con, home, study, given, needed, used, Path(scratch))
+        into = Destination(con, home.root, Path(scratch), needed, used)
+        remarks = KINDS[study.kind].read_given(study, given, into)
         shut = membership.sealed(ledger, membership.SHUT)
         if not study.id and count(con, shut):
             _require_identity(con, ledger, derivation, file)
@@ -108,22 +99,3 @@ def _twins(study: Study, shut: str, file: Path, scratch: Path) -> pa.Table:
                         WHERE {content_sql(con, rule, "extracted")} IN (SELECT content FROM {shut})"""
                     ).to_arrow_table()
         return con.sql("SELECT '' AS source_file, 0::BIGINT AS line LIMIT 0").to_arrow_table()
-
-
-def _read(
-    con: Connection,
-    home: Home,
-    study: Study,
-    given: Given,
-    needed: list[str],
-    used: list[str],
-    scratch: Path,
-) -> list[str]:
-    tables = files_by_table(study, given.related)
-    if isinstance(study, RouteStudy):
-        from roadproof.routes.reading.new_routes import read_new_routes
-
-        return read_new_routes(con, study, home.root, given.file, given.frames, scratch)
-    if given.frames:
-        raise RoadproofError("--frames is for routes studies.")
-    return read_new_records(con, study, needed, used, given.file, tables, scratch)

@@ -11,9 +11,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from assets.given import Given
 from assets.source_files import source_files
 from assets.studies import Plan, plan
-from orchestration.commands.new_rows import Given, unsealed_rows
+from orchestration.commands.new_rows import unsealed_rows
 from orchestration.commands.terminal import console, plain
 from roadproof.errors import RoadproofError
 from roadproof.evaluation.predictor import Predictor

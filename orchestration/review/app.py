@@ -16,6 +16,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 
+from assets.studies import KINDS
 from orchestration.commands.query import published
 from orchestration.review import quotes
 from orchestration.review.case import NoSuchCase, load_case
@@ -25,8 +26,8 @@ from orchestration.review.scene import Scene, scene_of
 from roadproof.errors import RoadproofError
 from roadproof.narratives.reading import NOT_STATED
 from roadproof.study.loading import load_study
-from roadproof.study.narratives import NarrativeStudy
 from warehouse.decisions import NOT_DOUBTED, Conflict, Decisions, in_force, status_of
+from warehouse.evidence import RECORD, Evidence
 from warehouse.home import Home
 
 _FOLDER = Path(__file__).parent
@@ -153,9 +154,10 @@ def _save(decisions: Decisions, given: _Submission) -> int:
     if given.undo:
         why = given.why or _UNDONE
         return decisions.undo(case.record_id, why=why, by=given.by, after=given.after).number
-    if case.text is None and _has_narratives(decisions):
+    if case.evidence == RECORD != _evidence(decisions):
         raise RoadproofError(
-            f"The last build did not read the narratives. Run `roadproof build {decisions.study}`."
+            f"The last build stopped before it had all that a reviewer must see of {case.record_id}. "
+            f"Run `roadproof build {decisions.study}`."
         )
     calls = case.changed(given.changes)
     accepted = calls == case.standing
@@ -171,8 +173,8 @@ def _save(decisions: Decisions, given: _Submission) -> int:
     ).number
 
 
-def _has_narratives(decisions: Decisions) -> bool:
-    return isinstance(load_study(decisions.home.study_file(decisions.study)), NarrativeStudy)
+def _evidence(decisions: Decisions) -> Evidence:
+    return KINDS[load_study(decisions.home.study_file(decisions.study)).kind].evidence
 
 
 def _refusal(request: Request, error: Exception) -> Response:

@@ -15,7 +15,7 @@ from roadproof.narratives.reading import Reading, Stated
 from roadproof.sql import Connection
 from roadproof.study.schema import RESERVED
 from warehouse.decisions import LABEL, Calls, Conflict, Decision, Decisions, in_force
-from warehouse.evidence import ANCHOR, NARRATIVE, RECORD, revised
+from warehouse.evidence import ANCHOR, NARRATIVE, RECORD, Evidence, revised
 
 Row = dict[str, Any]
 
@@ -61,14 +61,19 @@ class Case:
     doubts: list[Row]
     history: list[Decision]
     saw: str
+    evidence: Evidence
+    """What `saw` is a hash of."""
     text: str | None = None
     """None where the study has no narratives."""
     reading: Reading | None = None
     fields: dict[str, list[str | None]] = field(default_factory=dict)
     """Each field's value in each of the record's rows."""
     reasons: list[Row] = field(default_factory=list)
-    anchored: bool = False
-    """Whether it is an anchor of a route, which has a scene to show."""
+
+    @property
+    def anchored(self) -> bool:
+        """Whether it is an anchor of a route, which has a scene to show."""
+        return self.evidence == ANCHOR
 
     @property
     def decision(self) -> Decision | None:
@@ -141,15 +146,14 @@ def load_case(decisions: Decisions, record_id: str) -> Case:
             raise NoSuchCase(decisions.study, record_id)
         classes = tuple(label for (label,) in con.execute("SELECT label FROM classes").fetchall())
         doubts, history = rows("review_queue"), decisions.log(record_id)
-        anchored = "route_hashes" in tables
-        evidence = NARRATIVE if narrated else ANCHOR if anchored else RECORD
+        evidence = NARRATIVE if narrated else ANCHOR if "route_hashes" in tables else RECORD
         saw = evidence.hashes(con, evidence.table, [record_id])[record_id]
         if narrated:
             return _narrative(found[-1], classes, doubts, history, saw)
         made = (*doubts, *rows("later_predictions"), *rows("forecasts"))
         prediction = next(filter(None, (row.get("prediction") for row in made)), None)
         case = _record(found, classes, doubts, history, saw, prediction, rows("reasons"))
-        return replace(case, anchored=anchored)
+        return replace(case, evidence=evidence)
 
 
 def _rows(con: Connection, table: str, columns: str, record_id: str) -> list[Row]:
@@ -182,7 +186,7 @@ def _narrative(
         _call(name, choices(name, classes), read.get(name), sheet, decided, name not in stated)
         for name in names
     ]
-    return Case(row["record_id"], row["part"], calls, doubts, log, saw, text, reading)
+    return Case(row["record_id"], row["part"], calls, doubts, log, saw, NARRATIVE, text, reading)
 
 
 def _record(
@@ -207,6 +211,7 @@ def _record(
         doubts,
         log,
         saw,
+        RECORD,
         fields=fields,
         reasons=list(once.values()),
     )

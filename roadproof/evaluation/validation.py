@@ -31,6 +31,19 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class Shipped:
+    """A row of the table `models`."""
+
+    family: str
+    primary_metric: Metric
+    selection: str
+    """Why this model, in words."""
+    training_rows: int
+    validated_by: str
+    """The records that its optimistic scores come from, in words."""
+
+
+@dataclass(frozen=True)
 class Validation:
     """The part `validation` is optimistic, as its records chose the model. The part `calibration`
     is not, but is smaller."""

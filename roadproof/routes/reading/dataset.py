@@ -43,6 +43,12 @@ class Dataset:
     manifest: str
     """SHA-256 of the labelling rules, and of each route's name, fixes and frames' contents."""
 
+    def extracted(self) -> pa.Table:
+        """The anchors as any kind of study's extracted rows. None has an unreadable cell."""
+        cells = pa.list_(pa.struct({"name": pa.string(), "text": pa.string()}))
+        rows = self.anchors.drop_columns("fix")
+        return rows.append_column("unreadable", pa.nulls(len(rows), cells))
+
 
 def read_dataset(
     inputs: Inputs,

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import pyarrow as pa
+
 from roadproof.errors import RoadproofError
 from roadproof.records.keys import write_origins
 from roadproof.routes.reading.dataset import read_dataset
@@ -31,14 +33,15 @@ def read_new_routes(
     inputs = Inputs(source, study.track, study.attributes, filmed)
     located = inputs.locate(root, scratch / "downloads")
     read = read_dataset(inputs, located, study.labels, scratch)
-    blank = "".join(f"NULL::VARCHAR AS {name}, " for name in study.frame_names() if not filmed)
-    for name in ("anchors", "rejects", "extracts"):
-        con.register(f"new_{name}", getattr(read, name))
-    con.execute(
-        f"""CREATE TABLE extracted AS SELECT * EXCLUDE (fix), {blank}
-            NULL::STRUCT(name VARCHAR, text VARCHAR)[] AS unreadable FROM new_anchors;
-        CREATE TABLE rejects AS FROM new_rejects; CREATE TABLE extracts AS FROM new_extracts"""
-    )
+    rows = read.extracted()
+    for name in () if filmed else study.frame_names():
+        rows = rows.append_column(name, pa.nulls(len(rows), pa.string()))
+    for name, table in {
+        "extracted": rows,
+        "rejects": read.rejects,
+        "extracts": read.extracts,
+    }.items():
+        con.from_arrow(table).create(name)
     write_origins(con, located.tracks, source.sheet)
     if not study.frames:
         return []

@@ -140,7 +140,7 @@ def test_a_narrative_that_has_not_been_read_cannot_be_changed_as_a_plain_record(
     claims.publish("ALTER TABLE cases RENAME TO records")
     ana = claims.reviewer()
     answer = ana.send(ana.open("c1"), changes={"label": "side_impact"}, why="T-bone")
-    assert "did not read the narratives" in answer.json()["error"]
+    assert "stopped before it had all that a reviewer must see" in answer.json()["error"]
 
 
 def test_the_page_answers_while_the_database_is_replaced(claims):
