@@ -7,7 +7,7 @@ from typing import Literal
 from roadproof.evaluation.wording import family_name, figure, metric_name
 from roadproof.metrics.names import LOWER_IS_BETTER
 from roadproof.report.results import Results, Row
-from roadproof.report.words import counted, opening_line, percent
+from roadproof.words import counted, opening_line, percent
 
 Tone = Literal["good", "caution", "bad", "plain"]
 MODEL_QUESTION = "How good is this model?"

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import jinja2
 
+from roadproof import words
 from roadproof.evaluation.wording import family_name, figure, metric_name
 from roadproof.findings import Finding
 from roadproof.metrics.names import LOWER_IS_BETTER
-from roadproof.report import answers, words
+from roadproof.report import answers
 from roadproof.report.charts import Scale
 from roadproof.report.results import Results
 

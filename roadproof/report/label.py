@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from roadproof.findings import Finding
 from roadproof.report.answers import Answer
 from roadproof.report.results import Results
-from roadproof.report.words import listed
 from roadproof.study.table import TableStudy
+from roadproof.words import listed
 
 _QUESTION = "Is the label sound?"
 _AUDITS = ("leaks", "reporter", "missingness", "duplicates", "drift")

@@ -4,8 +4,8 @@ from roadproof.evaluation.wording import figure
 from roadproof.report.answers import Answer, best_part, model_answer, part_name, seal_answer
 from roadproof.report.frame import site_files
 from roadproof.report.results import Results
-from roadproof.report.words import counted, percent
 from roadproof.study.narratives import NarrativeStudy
+from roadproof.words import counted, percent
 
 _OTHER_DISPUTES = ("conflicting_entries", "sheet_disputed")
 _READ = "Reading, review and diagrams"

@@ -6,8 +6,8 @@ from roadproof.evaluation.wording import family_name, metric_name
 from roadproof.report.answers import Answer, best_part, model_answer, seal_answer
 from roadproof.report.frame import site_files
 from roadproof.report.results import Results, Row
-from roadproof.report.words import counted, listed, opening_line, percent
 from roadproof.study.routes import RouteStudy
+from roadproof.words import counted, listed, opening_line, percent
 
 _USES = {
     "train": "Fitting and place history; its newest routes calibrate",

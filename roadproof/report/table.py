@@ -9,9 +9,9 @@ from roadproof.report.answers import MODEL_QUESTION, Answer, Tone, model_answer,
 from roadproof.report.frame import site_files
 from roadproof.report.label import Span, blockers, label_answer
 from roadproof.report.results import Results, Row
-from roadproof.report.words import listed, percent
 from roadproof.study.splits import CountSplit, NoSplit, ShareSplit
 from roadproof.study.table import TableExperiment, TableStudy
+from roadproof.words import listed, percent
 
 _BOUNDS_QUESTION = "How good could any model be?"
 _DOMINANT = 1 / 3

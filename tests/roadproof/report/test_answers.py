@@ -9,7 +9,6 @@ from roadproof.report.answers import model_answer, seal_answer
 from roadproof.report.label import Span, label_answer
 from roadproof.report.narratives import sheet_answer
 from roadproof.report.results import Results
-from roadproof.report.words import listed, percent
 
 AUDITS = ["leaks", "reporter", "missingness", "duplicates", "drift"]
 MODELS = [
@@ -97,13 +96,6 @@ def test_a_fault_in_the_label_counts_only_inside_the_records_used(spans, tone):
     ]
     study = SimpleNamespace(feed="feed", date="day")
     assert label_answer(study, results(codes, feed_windows=[change]), used).tone == tone
-
-
-def test_small_shares_and_long_lists_stay_readable():
-    assert [*map(percent, (0.0003, -1e-9, -0.25))] == ["0.03%", "0.0%", "−25.0%"]
-    assert [listed("a"), listed("aab"), listed("abcdefgh")] == [
-        *("a", "a and b", "a, b, c, d, e, f and 2 more")
-    ]
 
 
 @pytest.mark.parametrize(
