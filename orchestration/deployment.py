@@ -51,7 +51,8 @@ def dagster_home(home: Home) -> Path:
     name = "workers" if uses_workers() else "postgres" if uses_postgres() else ""
     path = home.dagster / name / "dagster.yaml"
     if not path.exists():
-        text = (resources.files(__package__) / "dagster.yaml").read_text() + _STORAGE * bool(name)
+        text = (resources.files(__package__) / "dagster.yaml").read_text("utf-8")
+        text += _STORAGE * bool(name)
         if name == "workers":
             text = text.replace("concurrent_runs: 1", f"concurrent_runs: {_RUNS_ON_WORKERS}")
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -4,7 +4,7 @@ import os
 import signal
 import socket
 import subprocess
-import sysconfig
+import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -58,9 +58,9 @@ class Services:
     def start(self, *parts: str) -> None:
         """Launch these parts, without waiting for them."""
         for part in parts:
-            program, *arguments = map(str, self._command(part))
+            # The launchers' folder varies with the way of installing. -P keeps the home off the path.
             self._processes[part] = subprocess.Popen(
-                [Path(sysconfig.get_path("scripts")) / program, *arguments],
+                [sys.executable, "-P", "-m", *map(str, self._command(part))],
                 env=self.environment,
                 cwd=self._folder,
                 stdin=subprocess.DEVNULL,
@@ -85,6 +85,7 @@ class Services:
         return False
 
     def _command(self, part: str) -> list[object]:
+        """The module that runs the part, and its arguments."""
         address = ["--host", self._host, "--port", self._ports.get(part)]
         if part == "reports":
             app = ["--factory", "orchestration.web.app:application", "--app-dir", code.ROOT]
@@ -96,18 +97,12 @@ class Services:
         instance = ["--instance-ref", serialize_value(instance_ref(self._folder))]
         if part == "code":
             module = ["-m", "orchestration.definitions", "-d", code.ROOT]
-            return [
-                "dagster",
-                "code-server",
-                "start",
-                *address,
-                *module,
-                "--location-name",
-                LOCATION,
-                *instance,
-            ]
+            location = [*module, "--location-name", LOCATION]
+            return ["dagster", "code-server", "start", *address, *location, *instance]
         server = {"host": self._code_host, "port": self._ports["code"], "location_name": LOCATION}
         workspace = self._folder / f"workspace.{part}.yaml"
         atomic.write(workspace, yaml.safe_dump({"load_from": [{"grpc_server": server}]}).encode())
-        program = ["dagster-daemon", "run"] if part == "daemon" else ["dagster-webserver", *address]
+        program = (
+            ["dagster._daemon", "run"] if part == "daemon" else ["dagster_webserver", *address]
+        )
         return [*program, "-w", workspace, *instance]

@@ -1,6 +1,7 @@
 """Dagster's Postgres storage, with connections that are kept."""
 
 import os
+import sys
 from typing import Any, Self
 
 import sqlalchemy
@@ -30,7 +31,8 @@ class PooledStorage(DagsterPostgresStorage):  # type: ignore[misc]
                 pool_pre_ping=True,
                 connect_args=_PATIENCE,
             )
-            os.register_at_fork(after_in_child=lambda: engine.dispose(close=False))
+            if sys.platform != "win32":  # which cannot fork
+                os.register_at_fork(after_in_child=lambda: engine.dispose(close=False))
         for part in (storage.run_storage, storage.event_log_storage, storage.schedule_storage):
             part._engine = _engines[url]
         return storage

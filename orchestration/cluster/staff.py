@@ -16,7 +16,7 @@ def role() -> str:
     """The machine and the host. Containers on one machine share its kernel, but no host name."""
     machine = socket.gethostname()
     with suppress(OSError):
-        machine = Path("/proc/sys/kernel/random/boot_id").read_text()
+        machine = Path("/proc/sys/kernel/random/boot_id").read_text("ascii")
     return f"{WORKER}.{digests.of_data(machine)[:8]}.{digests.of_data(socket.gethostname())[:8]}"
 
 

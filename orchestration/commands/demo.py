@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+import subprocess
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -36,16 +37,15 @@ def demo(home: Home) -> None:
             text = (resources.files("orchestration") / "demo_studies" / f"{name}.yaml").read_bytes()
             atomic.write(home.studies / f"{name}.yaml", text)
     build(home, list(SIMULATORS))
-    first, where = next(iter(SIMULATORS)), shlex.join([_program(), "--home", str(home.root)])
+    quoted = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    first, where = next(iter(SIMULATORS)), quoted([*_program(), "--home", str(home.root)])
     out.print(plain("\nAll of this data is simulated. Next:", "bold"))
     out.print(plain(f"  {where} serve"))
     out.print(plain(f"  {where} open-holdout {first} --i-have-finished-tuning"))
 
 
-def _program() -> str:
-    """`make demo` leaves the command in an environment that is not on the PATH."""
-    return (
-        "roadproof"
-        if shutil.which("roadproof")
-        else str(Path(sys.executable).with_name("roadproof"))
-    )
+def _program() -> list[str]:
+    """`make demo` and `pip install --user` leave the command in a folder that is not on the PATH."""
+    if Path(sys.argv[0]).stem != "roadproof":
+        return [sys.executable, "-m", "orchestration"]
+    return ["roadproof" if shutil.which("roadproof") else sys.argv[0]]
