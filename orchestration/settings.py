@@ -1,11 +1,11 @@
 """`settings.yaml`: when the service builds, whom it tells of a failure, and what it keeps."""
 
 from datetime import time
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import tzlocal
-from pydantic import Field, HttpUrl, ValidationError, field_validator
+from pydantic import Field, HttpUrl, ValidationError
 
+from roadproof.study.columns import Zone
 from roadproof.study.document import read
 from roadproof.study.loading import refusal_of
 from roadproof.study.section import Section
@@ -17,7 +17,7 @@ class Settings(Section):
 
     nightly_at: time = time(2)
     """When every study is rebuilt."""
-    time_zone: str = Field(default_factory=lambda: tzlocal.get_localzone_name() or "UTC")
+    time_zone: Zone = Field(default_factory=lambda: tzlocal.get_localzone_name() or "UTC")
     """The zone of that time, such as `America/Montreal`. Default: this machine's."""
     settle_seconds: int = Field(default=30, ge=1)
     """How long a changed source file must stay untouched before it is built."""
@@ -25,14 +25,6 @@ class Settings(Section):
     """Is sent a JSON message when a study's nightly run fails."""
     keep_days: int = Field(default=30, ge=1, le=36_500)
     """How long runs, and files that no study uses any more, are kept."""
-
-    @field_validator("time_zone")
-    @classmethod
-    def _is_a_zone(cls, name: str) -> str:
-        try:
-            return ZoneInfo(name).key
-        except (ZoneInfoNotFoundError, OSError):
-            raise ValueError("should be a zone such as America/Montreal") from None
 
 
 def load_settings(home: Home) -> Settings:
