@@ -115,8 +115,8 @@ def optimism_step(study: TableStudy, name: str, examples: Step) -> Step:
     )
 
 
-def clearance_step(study: TableStudy, name: str, leaks: Step) -> Step:
-    """Every search waits for this, so none can be launched around it."""
+def clearance_step(study: TableStudy, name: str, leaks: Step, rule: Step) -> Step:
+    """Every search waits for this, so none can be launched around it, or before the `rule`."""
     fields = study.experiments[name].fields()
     accepted = {column: why for column, why in study.accepted_leaks.items() if column in fields}
     return Step(
@@ -124,7 +124,7 @@ def clearance_step(study: TableStudy, name: str, leaks: Step) -> Step:
         "model",
         "Stops training while a feature leaks. One row per leak that the study accepts.",
         partial(_clearance, experiment=name, fields=fields, accepted=accepted),
-        {"leaks": leaks},
+        {"leaks": leaks, "selection_rule": rule},
         claims={"leaking_feature": "no_feature_leaks", "accepted_leak": "no_leak_is_accepted"},
     )
 

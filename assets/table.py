@@ -11,6 +11,7 @@ from assets.later import later_step
 from assets.pages import pages_step
 from assets.review import decisions_step, review_step
 from assets.sealing import Sealing
+from assets.selection_rule import selection_rule_step
 from assets.site import keep_site, results_of, site_step
 from roadproof.records.labels import DEVELOPMENT
 from roadproof.sql import identifier
@@ -29,13 +30,15 @@ def table_steps(study: TableStudy) -> list[Step]:
     shipped, trees = {}, {}
     for name, experiment in study.experiments.items():
         examples = records.examples_step(study, name, unsealed)
-        clearance = audits.clearance_step(study, name, audited["leaks"])
+        rule = selection_rule_step(study, name)
+        clearance = audits.clearance_step(study, name, audited["leaks"], rule)
         searches = models.search_steps(study, name, examples, clearance)
         shipped[name] = models.model_step(study, name, examples, searches)
         steps.append(examples)
         if study.date:
             steps.append(audits.optimism_step(study, name, examples))
-        steps += [bounds_step(study, name, examples), clearance, *searches.values(), shipped[name]]
+        steps += [bounds_step(study, name, examples), rule, clearance]
+        steps += [*searches.values(), shipped[name]]
         if experiment.models.ablation:
             steps.append(models.ablation_step(study, name, examples, searches))
     steps.append(in_use := in_use_step(study, unsealed, shipped))

@@ -18,7 +18,7 @@ class FrozenModel(BaseModel, frozen=True):
     population: str
     """The hash of the experiment's filter, features and clusters."""
     selection_rule: str
-    """The hash of the experiment's `models` section, which was fixed before any score existed."""
+    """The hash of the experiment's `models` section."""
     training_rows: str
     files: dict[str, str]
     """SHA-256 of the estimator, the features, the calibration and the thresholds."""

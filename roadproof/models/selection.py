@@ -1,4 +1,4 @@
-"""Choosing a family by a rule that was fixed before any score existed."""
+"""Choosing a family by the study's rule."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

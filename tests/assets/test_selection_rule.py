@@ -1,0 +1,34 @@
+from tests.homes import QUICK
+
+STEP = "main/selection_rule"
+
+
+def prefer(home, family):
+    models = QUICK | {"families": ["logistic", "lightgbm"], "prefer": family}
+    home.write_study(experiments={"main": {"features": ["light", "speed"], "models": models}})
+
+
+def test_the_rule_is_in_the_ledger_before_a_search_can_run(home):
+    home.write_city()
+    home.step("main/clearance")
+    home.step("main/clearance")
+    [entry] = home.events("selection_rule")
+    assert entry.facts == {"experiment": "main", "rule": {"metric": None, "prefer": "lightgbm"}}
+
+
+def test_a_changed_rule_is_not_called_set_in_advance_until_it_is_put_back(home):
+    told = []
+    for family in ("lightgbm", "logistic", "lightgbm"):
+        prefer(home, family)
+        read = home.step(STEP)
+        told.append(
+            (
+                *read("SELECT set_in_advance FROM selection_rule"),
+                read("SELECT message FROM findings"),
+            )
+        )
+    assert told[0] == told[2] == ((True,), [])
+    in_advance, [(message,)] = told[1]
+    assert in_advance == (False,)
+    assert "`prefer` from lightgbm to logistic" in message
+    assert len(home.events("selection_rule")) == 3
