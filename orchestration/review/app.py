@@ -26,7 +26,7 @@ from orchestration.review.scene import Scene, scene_of
 from roadproof.errors import RoadproofError
 from roadproof.narratives.reading import NOT_STATED
 from roadproof.study.loading import load_study
-from warehouse.decisions import NOT_DOUBTED, Conflict, Decisions, in_force, status_of
+from warehouse.decisions import LABEL, NOT_DOUBTED, Conflict, Decisions, in_force, status_of
 from warehouse.evidence import RECORD, Evidence
 from warehouse.home import Home
 
@@ -37,6 +37,7 @@ _STATIC = {
     "review.js": str(_FOLDER / "static" / "review.js"),
 }
 _ACCEPTED, _UNDONE = "Confirmed as shown.", "Withdrawn."
+_BLIND = "Labelled without seeing the track's label or the forecast."
 
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=5000)]
 
@@ -159,6 +160,8 @@ def _save(decisions: Decisions, given: _Submission) -> int:
             f"The last build stopped before it had all that a reviewer must see of {case.record_id}. "
             f"Run `roadproof build {decisions.study}`."
         )
+    if case.blind and not given.changes.get(LABEL):
+        raise RoadproofError("Choose a manoeuvre, or skip this anchor.")
     calls = case.changed(given.changes)
     accepted = calls == case.standing
     return decisions.decide(
@@ -166,7 +169,7 @@ def _save(decisions: Decisions, given: _Submission) -> int:
         calls,
         case.standing,
         quote=None if accepted else case.quoted(given.quote),
-        why=given.why or (_ACCEPTED if accepted else ""),
+        why=given.why or (_BLIND if case.blind else _ACCEPTED if accepted else ""),
         by=given.by,
         saw=case.saw,
         after=given.after,

@@ -76,6 +76,11 @@ class Case:
         return self.evidence == ANCHOR
 
     @property
+    def blind(self) -> bool:
+        """Whether the page withholds the label and the forecast, which would sway a gold label."""
+        return self.anchored and not self.history
+
+    @property
     def decision(self) -> Decision | None:
         """The one that stands."""
         return next(reversed(in_force(self.history)), None)

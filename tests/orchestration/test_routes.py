@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 from sklearn.metrics import f1_score
 
+from roadproof.routes.settings import MANOEUVRES
 from roadproof.simulate.streets import write_streets
 from tests.homes import FINISHED, TestHome
 from tests.reviewing import Reviewer, web
@@ -163,11 +164,20 @@ def test_a_reviewer_sees_frames_and_track_and_the_labels_are_scored_apart(sealed
         assert len(widths) == 5
         assert all(widths)
         expect(page.get_by_label("The track before and after the anchor")).to_be_visible()
+        shown = page.locator("#decision").inner_text().lower()
+        assert {shown.count(label.replace("_", " ")) for label in MANOEUVRES} == {1}
+        expect(page.locator("select")).to_have_count(0)
+        assert "Choose a manoeuvre" in ana.send(ana.open(sample[0][0])).text
+        page.evaluate("localStorage.setItem('roadproof.reviewer', 'Ana')")
+        page.keyboard.press(str(sorted(MANOEUVRES).index(gold[sample[0][0]]) + 1))
+        page.get_by_role("link", name="Back to it").click()
+        expect(page.locator("#history")).to_contain_text("Labelled without seeing")
+        expect(page.locator("select")).to_have_value(sample[0][1])
         [(last,)] = home.sql("SELECT arg_max(record_id, t_s) FROM records", NAME)
         assert "The track stops 0 s after" in ana.client.get("case", params={"id": last}).text
         assert page.goto(f"{ana.url}case?id={min(home.sealed(NAME))}").status == 404
-        for record, label in gold.items():
-            ana.decide(record, changes={"label": label}, why="Seen in the frames")
+        for record, label in list(gold.items())[1:]:
+            ana.decide(record, changes={"label": label})
     home.run("build")
     said = dict(home.sql("SELECT record_id, prediction FROM forecasts", NAME))
     right = sum(said[record] == label for record, label in gold.items())

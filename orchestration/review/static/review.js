@@ -111,6 +111,9 @@ function deciding(form) {
     },
   };
   for (const [id, action] of Object.entries(actions)) one(`#${id}`)?.addEventListener("click", action);
+  for (const button of all("[data-label]")) {
+    button.addEventListener("click", () => send({ changes: { label: button.dataset.label } }, form.dataset.next));
+  }
 
   let pointed = null;
   /** Picks out one call's evidence in the narrative. */
