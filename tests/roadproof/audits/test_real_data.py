@@ -81,6 +81,7 @@ def test_the_us_accidents_label_tracks_its_feed_and_its_description(real, found)
     assert "From 2020-08, Severity 3 goes" in findings["label_scale_change", "Source1"].message
     assert "Source = Source1, 2020-08-01" in findings["consistent_window", "Source"].message
     assert ("blank_identifies_feed", "End_Lat") in findings
+    assert ("column_identifies_feed", "Description") in findings
 
 
 def test_stats19_and_ciss_raise_no_false_alarm(real):

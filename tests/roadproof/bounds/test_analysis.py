@@ -61,7 +61,7 @@ def test_dense_cells_give_valid_figures_in_order_and_no_finding(dense):
 
 @pytest.mark.parametrize("cores", [1, 8])
 def test_tables_do_not_depend_on_the_number_of_cores(dense, monkeypatch, cores):
-    monkeypatch.setattr("os.cpu_count", lambda: cores)
+    monkeypatch.setenv("OMP_NUM_THREADS", str(cores))
     assert run(dense[0]).tables() == dense[1].tables()
 
 
