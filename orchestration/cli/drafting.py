@@ -7,7 +7,18 @@ from pathlib import Path
 import click
 
 from orchestration.cli.group import command, main
+from roadproof.words import listed
 from warehouse.home import Home
+
+
+class _Preset(click.Option):
+    """Its help lists the presets. Finding them takes imports that other commands need not wait for."""
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        from roadproof.study.loading import preset_names
+
+        self.help = f"A known format: {listed(preset_names(), 'or', most=None)}."
+        return super().get_help_record(ctx)
 
 
 @command()
@@ -21,8 +32,10 @@ from warehouse.home import Home
     metavar="PATH...",
     help="Files, folders, patterns or URLs.",
 )
-@click.option("--preset", help="saaq, us-accidents, prf, stats19 or ciss.")
-@click.option("--target", metavar="COLUMN", help="The outcome, for a table that no preset knows.")
+@click.option("--preset", cls=_Preset)
+@click.option(
+    "--target", metavar="COLUMN", help="The outcome to predict, or the narratives' label."
+)
 @click.option(
     "--text", metavar="COLUMN", help="The narrative, for a study that reads crash narratives."
 )
@@ -47,7 +60,8 @@ def new(
     """Draft studies/NAME.yaml from your files."""
     if bool(preset) + bool(target or text) + routes != 1:
         raise click.UsageError(
-            "Give either --preset or --target, --text or both, or else --routes."
+            "Choose one kind of study: --target COLUMN for a crash table, --text COLUMN for narratives "
+            "(with --target if they are labelled), --routes for GPS tracks, or --preset NAME."
         )
     if frames and not routes:
         raise click.UsageError("--frames goes with --routes.")

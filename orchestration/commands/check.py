@@ -66,14 +66,14 @@ def verify(home: Home, name: str) -> None:
         folder, ledger = home.results(name) / "bundle", Ledger(home, name)
         if not folder.exists():
             raise RoadproofError(f"{name} has no bundle yet. Run `roadproof build {name}`.")
-        latest = rounds.current(ledger).number
+        latest, number = rounds.current(ledger).number, _round_of(folder)
         frozen = {
             (experiment, one.number): verification.Ledgered(
                 one.contract,
                 [row for row in tables["scores"].to_pylist() if row["model"] == "selected"],
             )
             for one in openings.every_opening(ledger)
-            if one.contract.round == _round_of(folder)
+            if one.contract.round == number
             for experiment in one.contract.models
             if (tables := one.tables(ledger, experiment))
         }

@@ -10,11 +10,12 @@ from orchestration.commands.terminal import console, plain
 from roadproof.drafting.bench import Bench, portable
 from roadproof.drafting.draft import SCHEMA_FILE, Draft
 from roadproof.errors import RoadproofError
-from roadproof.extracts.locate import is_url, locate
+from roadproof.extracts.locate import is_url, local_files, locate
 from roadproof.records.keys import header_of
 from roadproof.sql import connect, literal
 from roadproof.study.columns import Source
 from roadproof.study.loading import json_schema
+from roadproof.study.problems import suggestion
 from warehouse import atomic
 from warehouse.home import Home
 from warehouse.ledger import Ledger
@@ -36,7 +37,7 @@ def new(
     check_name(home, name)
     if name in home.study_files():
         raise RoadproofError(f"{home.study_file(name)} exists. Edit it, or choose another name.")
-    entries = [path if is_url(path) else portable(home.root, Path(path)) for path in paths]
+    entries = [path if is_url(path) else _entry(home, path, suffixes) for path in paths]
     source = Source.model_validate({"files": entries, **reading})
     out, notes = console(), console(stderr=True)
     vault = home.vault(name)
@@ -64,3 +65,18 @@ def new(
     for point, keys in draft.to_confirm.items():
         out.print(plain(f"- {', '.join(keys)}: {point}"))
     out.print(plain(f"Then run: roadproof build {name}", "bold"))
+
+
+def _entry(home: Home, typed: str, suffixes: Sequence[str]) -> str:
+    """A path as the study file gives it, once it is known to hold data."""
+    path = Path(typed)
+    entry = portable(home.root, path)
+    try:
+        local_files(Source(files=[entry]), home.root, suffixes)
+    except RoadproofError:  # its remedy is for a study file, and there is none yet
+        if path.is_dir():
+            raise RoadproofError(f"--from: the folder {typed} holds no file of data.") from None
+        remedy = suggestion(path.name, sorted(one.name for one in path.parent.glob("*")))
+        remedy += " A path or name that has spaces needs quotes." * (typed == path.name)
+        raise RoadproofError(f"--from: no file of data matches {typed!r}.{remedy}") from None
+    return entry

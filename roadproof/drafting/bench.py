@@ -15,6 +15,7 @@ from roadproof.records.parts import NO_MEMBERS, Rule, place_arrivals
 from roadproof.sql import Connection, count
 from roadproof.study.columns import Column, Source
 from roadproof.study.schema import Study
+from roadproof.words import counted, listed
 
 _FEWEST_DAYS = 30  # an interval needs 20, after calibration has taken its own
 
@@ -67,13 +68,14 @@ class Bench:
         if 0 < days < _FEWEST_DAYS and not study.cluster:
             draft.keys["cluster"] = "record_id"
             told = (
-                f"The files cover {days} days, too few to resample, so intervals resample records and "
-                "may be too narrow. Remove this key once there are more."
+                f"The files cover only {counted(days, 'day')}, so the range around each score treats "
+                "crashes on one day as unrelated, and may be too narrow. Remove this key once "
+                f"there are {_FEWEST_DAYS} days."
             )
             draft.remark(("cluster",), told, confirm=True)
         if studies := self.withhold():
             draft.keys["split"] = draft.keys["split"] | {"withhold": True}
-            told = f"Records that {' and '.join(studies)} has sealed are left out of this study."
+            told = f"Records sealed by {listed(studies)} are left out of this study."
             draft.remark(("split", "withhold"), told, confirm=True)
         with Derivation.of(study).view(self.con, "extracted") as derived:
             self.con.execute(
@@ -84,5 +86,6 @@ class Bench:
 
 def portable(base: Path, path: Path) -> str:
     """The path relative to the home if it is inside, so that the home can move."""
-    path = path.absolute().parent.resolve() / path.name
+    path = path.absolute()
+    path = path.resolve() if path.name == ".." else path.parent.resolve() / path.name
     return (path.relative_to(base) if path.is_relative_to(base) else path).as_posix()

@@ -1,7 +1,7 @@
 """A study file being drafted: its keys, and what a person should confirm."""
 
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,7 @@ import yaml
 
 from roadproof.study.loading import SCHEMAS, parse_study
 from roadproof.study.schema import Study
+from roadproof.words import listed
 
 SCHEMA_FILE = "study.schema.json"
 _WIDTH = 100
@@ -24,11 +25,15 @@ class Draft:
     to_confirm: dict[str, list[str]] = field(default_factory=dict)
     """Each point, with the keys that it is about."""
 
-    def remark(self, key: tuple[str, ...], text: str, confirm: bool = False) -> None:
-        """Explain a key. What is to be confirmed is printed too."""
+    def remark(
+        self, key: tuple[str, ...], text: str, confirm: bool = False, showing: Iterable[str] = ()
+    ) -> None:
+        """Explain a key. What is to be confirmed is printed too, with the values in `showing`."""
         self.remarks.setdefault(key, []).append(f"CONFIRM: {text}" if confirm else text)
         if confirm:
-            self.to_confirm.setdefault(text, []).append(key[-1])
+            values = listed(showing, most=None)
+            printed = f"{text} They are {values}." if values else text
+            self.to_confirm.setdefault(printed, []).append(key[-1])
 
     def study(self) -> Study:
         """The study as the file would give it."""
@@ -51,16 +56,16 @@ class Draft:
                     textwrap.fill(printable, _WIDTH - len(indent) - 2), f"{indent}# "
                 )
             if isinstance(value, dict) and value and above != ("columns",):
-                yield f"{indent}{_flow(name)}:"
+                yield f"{indent}{flow(name)}:"
                 yield from self._lines(value, (*above, name))
-            elif isinstance(value, list) and len(indent + _flow(name) + _flow(value)) > _WIDTH:
-                yield f"{indent}{_flow(name)}:"
-                yield from (f"{indent}  - {_flow(item)}" for item in value)
+            elif isinstance(value, list) and len(indent + flow(name) + flow(value)) > _WIDTH:
+                yield f"{indent}{flow(name)}:"
+                yield from (f"{indent}  - {flow(item)}" for item in value)
             else:
-                yield f"{indent}{_flow(name)}: {_flow(value)}"
+                yield f"{indent}{flow(name)}: {flow(value)}"
 
 
-def _flow(value: object) -> str:
+def flow(value: object) -> str:
     """One line of YAML."""
     dumped = yaml.safe_dump(
         [value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=2**30

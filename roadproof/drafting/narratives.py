@@ -4,18 +4,18 @@ import re
 
 from roadproof.drafting.bench import Bench
 from roadproof.drafting.draft import Draft
+from roadproof.drafting.outcomes import class_sizes
 from roadproof.drafting.survey import Survey
 from roadproof.errors import RoadproofError
 from roadproof.narratives.configurations import DEFAULT_CONFIGURATIONS
 from roadproof.narratives.spelling import spellings
-from roadproof.records.labels import settle_classes
 from roadproof.sql import identifier
 from roadproof.study.columns import Column
-from roadproof.study.schema import Target
+from roadproof.words import listed
 
 _MOST_SEALED = 300
 _SEALED_SHARE = 0.25
-_NO_CLASS = {"unknown", "not stated", "n/a", "unk", "?"}
+_SHORTEST_NARRATIVE = 30  # characters, on average
 # Each of these keys is proposed for the first column whose name matches.
 _NAMED = {
     "location": re.compile(r"location|intersection|address", re.IGNORECASE),
@@ -33,6 +33,9 @@ def from_text(bench: Bench, text: str, target: str | None) -> Draft:
     if text == outcome:
         raise RoadproofError(f"--text and --target both name {text}. Name two columns.")
     draft = Draft({"kind": "narratives", "source": bench.source_keys(), "text": text}, "narratives")
+    if (length := survey.proposals[text].mean_length) < _SHORTEST_NARRATIVE:
+        told = f"{text} is the narrative, though it has only {length:.0f} characters on average."
+        draft.remark(("text",), told, confirm=True)
     columns = {text: Column()} | ({outcome: Column(type="category")} if outcome else {})
     survey.propose_keys(draft, list(columns))
     columns |= {n: survey.proposals[n].column for k in ("id", "date") if (n := draft.keys.get(k))}
@@ -47,8 +50,9 @@ def from_text(bench: Bench, text: str, target: str | None) -> Draft:
         }
         draft.keys["campaign"] = {"target": 0.92, "max_gap": 0.05, "confirms": 2}
         told = (
-            "The holdout accuracy to aim for. Tuning stops when it is more than `max_gap` from the "
-            "holdout on `confirms` confirms in a row. The first build fixes all three."
+            "`target` is the accuracy to aim for on the sealed cases. If their score and your tuning "
+            "score are more than `max_gap` apart at `confirms` openings in a row, no further opening "
+            "is allowed. The first build fixes all three."
         )
         draft.remark(("campaign",), told, confirm=True)
     draft.keys["experiments"] = {"main": {"reader": "local"}}
@@ -82,15 +86,15 @@ def _propose_extras(survey: Survey, draft: Draft, columns: dict[str, Column]) ->
         columns[name] = Column(type="category")
         draft.keys.setdefault("sheet", {})[call] = name
     if "sheet" in draft.keys:
-        draft.remark(("sheet",), "These columns are audited against the readings.", confirm=True)
+        told = "These columns are checked against what each narrative says."
+        draft.remark(("sheet",), told, confirm=True, showing=draft.keys["sheet"].values())
 
 
 def _settle_classes(bench: Bench, draft: Draft, outcome: str) -> None:
     usual = {word: name for name in DEFAULT_CONFIGURATIONS for word in spellings(name)}
     classes: dict[str, list[str]] = {}
-    for one in settle_classes(bench.con, "unsealed", Target(column=outcome)):
-        if one.label.lower() not in _NO_CLASS:
-            classes.setdefault(usual.get(one.label.lower(), one.label), []).append(one.label)
+    for label in class_sizes(bench, draft, outcome):
+        classes.setdefault(usual.get(label.lower(), label), []).append(label)
     # With the usual classes alone, none is listed: a sealed case or a reviewer may need any of them.
     if own := [name for name in classes if name not in DEFAULT_CONFIGURATIONS]:
         draft.keys["target"]["classes"] = {
@@ -98,8 +102,9 @@ def _settle_classes(bench: Bench, draft: Draft, outcome: str) -> None:
             for name, written in classes.items()
         }
         told = (
-            f"{', '.join(own)}: these are learnt from the labels alone. If one is a usual class "
+            f"No rule or symbol is known for {listed(map(repr, own), 'or', most=None)}, so the "
+            "reader learns from your labels alone. If one is a usual class "
             f"({', '.join(DEFAULT_CONFIGURATIONS)}), give it that name; else describe it under "
-            "`configurations`, so that it has rules and a symbol."
+            "`configurations`."
         )
         draft.remark(("target", "classes"), told, confirm=True)

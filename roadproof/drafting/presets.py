@@ -13,6 +13,7 @@ from roadproof.records.keys import header_of
 from roadproof.study.columns import Source
 from roadproof.study.loading import read_preset
 from roadproof.study.related import Related
+from roadproof.words import listed
 
 
 def from_preset(bench: Bench, preset: str) -> Draft:
@@ -83,9 +84,8 @@ def _without_other_tables(bench: Bench, draft: Draft, preset: str) -> tuple[Benc
     bench = replace(bench, source=source_of([f.name for f in files_kept]), files=files_kept)
     bench.read(study.columns)
     draft.keys["source"] = bench.source_keys()
-    lack = f"Left out {', '.join(left)}, for lack of {', '.join(study.target_columns())}. " * bool(
-        left
-    )
-    told = f"{lack}Write a pattern in place of this list to take in new files too."
+    told = "Write a pattern in place of this list to take in new files too."
+    if left:
+        told = f"Left out {', '.join(left)}, for lack of {listed(study.target_columns())}. {told}"
     draft.remark(("source",), told, confirm=True)
     return bench, related

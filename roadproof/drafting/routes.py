@@ -143,16 +143,14 @@ def _try_out(bench: Bench, draft: Draft, downloads: Path) -> None:
     inputs = Inputs(study.completed().source, study.track, study.attributes, study.frames)
     draft.keys["split"] = {"validation": 0.15, "holdout": 0.15}
     located = inputs.locate(bench.base, downloads)
+    logs = read_logs(located, inputs, bench.scratch, bench.progress)
     try:
-        logs = read_logs(located, inputs, bench.scratch, bench.progress)
         assembled = assemble(logs, study.track)
-        read_attributes(assembled, study.attributes, located.tables, bench.scratch)
-    except RoadproofError as error:
-        if "`track." not in str(error):
-            raise
+    except RoadproofError as error:  # the files are read, and do not fit what `track` says of them
         draft.keys.setdefault("track", {"clock": "timestamp"})
         draft.remark(("track",), f"It will not build until this is settled. {error}", confirm=True)
         return
+    read_attributes(assembled, study.attributes, located.tables, bench.scratch)
     routes = len(assembled.labels)
     chosen = "The newest" if study.track.dated else "In a seeded order, the last"
     told = (

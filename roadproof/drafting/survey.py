@@ -14,6 +14,7 @@ from roadproof.sql import count
 from roadproof.study.columns import Column
 from roadproof.study.problems import suggestion
 from roadproof.study.schema import RESERVED
+from roadproof.words import listed
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,9 @@ class Survey:
         for name, header in headers.items():
             if header_key(header) == header_key(typed):
                 return name
-        raise RoadproofError(
-            f"The files have no column {typed!r}.{suggestion(typed, headers.values())} "
-            f"They have: {', '.join(headers.values())}."
-        )
+        known = headers.values()
+        remedy = suggestion(typed, known) or f" They have {listed(known, most=None)}."
+        raise RoadproofError(f"The files have no column {typed!r}.{remedy}")
 
     def declare(
         self, bench: Bench, draft: Draft, columns: Mapping[str, Column]

@@ -5,18 +5,24 @@ from dataclasses import replace
 from typing import cast
 
 from roadproof.drafting.bench import Bench
-from roadproof.drafting.draft import Draft
+from roadproof.drafting.draft import Draft, flow
 from roadproof.drafting.keys import propose_split
+from roadproof.drafting.outcomes import class_sizes
 from roadproof.drafting.survey import Survey
 from roadproof.errors import RoadproofError
-from roadproof.records.labels import DEVELOPMENT, Class, focus_of, label_sql, settle_classes
+from roadproof.records.labels import DEVELOPMENT, focus_of, label_sql, settle_classes
 from roadproof.sql import identifier
 from roadproof.study.columns import Column
 from roadproof.study.table import TableStudy
+from roadproof.words import listed
 
 _FEWEST_OF_A_CLASS = 10
 # A count of those hurt can pass the leak audit, as where every crash has at least one.
 _HARM = re.compile(r"casualt|victim|injur|fatalit|killed|deaths", re.IGNORECASE)
+# What is done about a crash follows from how bad it was, yet seldom so surely as to be caught.
+_AFTERMATH = re.compile(
+    r"attend|ambulance|hospitali[sz]|towed|arrest|prosecut|citation|autops|severity", re.IGNORECASE
+)
 _PLACEHOLDER = "placeholder_feature"
 
 
@@ -24,6 +30,10 @@ def from_target(bench: Bench, target: str) -> Draft:
     """A study for a table that no preset knows."""
     survey = Survey.of(bench)
     outcome = survey.find(target)
+    if survey.proposals[outcome].column.type in ("date", "datetime", "time"):
+        raise RoadproofError(
+            f"--target: {outcome} holds dates or times. Name the outcome's column."
+        )
     draft = Draft({"source": bench.source_keys(), "target": {"column": outcome}})
     proposed = {name: one.column for name, one in survey.proposals.items()}
     columns = survey.declare(bench, draft, proposed | {outcome: Column(type="category")})
@@ -36,16 +46,16 @@ def from_target(bench: Bench, target: str) -> Draft:
     draft.keys["columns"][_PLACEHOLDER] = {"type": "integer", "sql": "0"}
     draft.keys["experiments"] = {"main": {"features": [_PLACEHOLDER]}}
     bench.settle_split(draft)
-    classes = _settle_target(bench, draft, outcome)
+    _settle_target(bench, draft, outcome)
     study = cast(TableStudy, draft.study())
     del draft.keys["columns"][_PLACEHOLDER]
-    _settle_features(bench, draft, study, columns, classes)
+    _settle_features(bench, draft, study, columns)
     return draft
 
 
-def _settle_target(bench: Bench, draft: Draft, outcome: str) -> list[Class]:
-    con, name = bench.con, identifier(outcome)
-    [(values, rarest, counts)] = con.execute(
+def _settle_target(bench: Bench, draft: Draft, outcome: str) -> None:
+    name = identifier(outcome)
+    [(values, rarest, counts)] = bench.con.execute(
         f"""SELECT count(*), min(n), bool_and(regexp_full_match(v, '[0-9]+')) AND bool_or(v = '0')
         FROM (SELECT {name} AS v, count(*) AS n FROM unsealed WHERE {DEVELOPMENT} GROUP BY 1)
         WHERE v IS NOT NULL"""
@@ -54,31 +64,76 @@ def _settle_target(bench: Bench, draft: Draft, outcome: str) -> list[Class]:
         sql = f"TRY_CAST({name} AS INTEGER) > 0"
         draft.keys["target"] = {"sql": sql, "classes": {"none": "false", "some": "true"}}
         draft.remark(("target",), f"{outcome} is taken for a count: none, or some.", confirm=True)
-    classes = settle_classes(con, "unsealed", draft.study().target)
-    draft.keys["target"].setdefault("classes", [one.label for one in classes])
-    draft.keys["target"]["focus"] = focus_of(classes)
-    told = (
-        "A record with any other value is unlabelled. To merge or name classes, write "
-        "`classes: {name: [value, value]}`."
-    )
-    draft.remark(("target", "classes"), told)
-    if len(classes) > 2 and rarest < _FEWEST_OF_A_CLASS and "column" in draft.keys["target"]:
-        told = f"The rarest has only {rarest} unsealed, too few to learn or score. Merge it with another."
-        draft.remark(("target", "classes"), told, confirm=True)
-    draft.remark(
-        ("target", "focus"), f"{focus_of(classes)}, the rarest, matters most.", confirm=True
-    )
-    return classes
+    sizes = class_sizes(bench, draft, outcome)
+    draft.keys["target"].setdefault("classes", list(sizes))
+    at = ("target", "classes")
+    draft.remark(at, "To merge or name classes, write `classes: {name: [value, value]}`.")
+    each = listed((f"{label!r} ({size:,})" for label, size in sizes.items()), most=None)
+    told = f"The records to learn from are {each}. Remove any class that means unknown."
+    draft.remark(at, told, confirm=True)
+
+    *rarer, _ = sorted(sizes, key=sizes.__getitem__)
+    scarce = [label for label in rarer if sizes[label] < _FEWEST_OF_A_CLASS]
+    focus = next((label for label in rarer if label not in scarce), rarer[0])
+    draft.keys["target"]["focus"] = focus
+    if scarce:
+        told = f"The records of {listed(map(repr, scarce))} are too few to learn or score."
+        if len(merged := [label for label in sizes if label in (*scarce, focus)]) > 1:
+            label = " or ".join(merged)
+            classes = {label: merged} | {one: [one] for one in sizes if one not in merged}
+            told += f" To merge them, write `classes: {flow(classes)}` and `focus: {flow(label)}`."
+        draft.remark(at, told, confirm=True)
+    why = "the rarest" if focus == rarer[0] else "the rarest with enough records"
+    draft.remark(("target", "focus"), f"{focus!r}, {why}, matters most.", confirm=True)
 
 
 def _settle_features(
-    bench: Bench, draft: Draft, study: TableStudy, columns: dict[str, Column], classes: list[Class]
+    bench: Bench, draft: Draft, study: TableStudy, columns: dict[str, Column]
 ) -> None:
+    left_out = _audit(bench, draft, study, columns)
+    usable = [name for name in columns if name not in left_out and not study.barred(name)]
+    constant = []
+    for name in usable:
+        values = f"SELECT DISTINCT {identifier(name)} FROM records WHERE {DEVELOPMENT} LIMIT 2"
+        if len(bench.con.execute(values).fetchall()) < 2:
+            constant.append(name)
+        elif columns[name].type in ("date", "datetime") and name != study.date:
+            left_out[name] = "It is a second date, which may come after the crash."
+        elif columns[name].type in ("integer", "number") and _HARM.search(name):
+            left_out[name] = "It seems to count those hurt, which is part of the outcome."
+        elif _AFTERMATH.search(name):
+            left_out[name] = "It seems to say what followed the crash, so it is `known: later`."
+            _known_later(draft, name)
+    features = [name for name in usable if name not in (*left_out, *constant)]
+    reasons = [f"Left out {name}: {why}" for name, why in left_out.items()]
+    if not features:
+        told = (
+            "No column can be a feature: each is the target, an id, free text, constant or a leak."
+        )
+        raise RoadproofError(" ".join([told, *reasons]))
+    draft.keys["experiments"]["main"]["features"] = features
+    at = ("experiments", "main", "features")
+    told = (
+        "Each is known when the crash is first reported. No audit can tell, and one that is filled "
+        "in later flatters the model. Remove any such, and add `known: later` to its column."
+    )
+    draft.remark(at, told, confirm=True, showing=features)
+    for reason in reasons:
+        draft.remark(at, reason, confirm=True)
+    if constant:
+        draft.remark(at, f"Left out, for never varying: {listed(constant, most=None)}.")
+
+
+def _audit(
+    bench: Bench, draft: Draft, study: TableStudy, columns: dict[str, Column]
+) -> dict[str, str]:
+    """Make the view `records`, propose the feed, and give the columns to leave out, with why."""
     from roadproof.audits.feed_column import propose_feed
     from roadproof.audits.leaks import audit_leaks
     from roadproof.audits.subject import Audited
 
     con = bench.con
+    classes = settle_classes(con, "unsealed", study.target)
     con.execute(
         f"CREATE TEMP VIEW records AS SELECT *, {label_sql(study.target, classes)} AS label FROM unsealed"
     )
@@ -91,32 +146,16 @@ def _settle_features(
     if feed := propose_feed(audited):
         draft.keys["feed"] = feed
         draft.remark(("feed",), f"{feed} says who reported each crash.", confirm=True)
-        left_out[feed] = f"{feed} tells who filed the report, not what happened."
+        left_out[feed] = "It tells who filed the report, not what happened."
     for finding in audit_leaks(replace(audited, feed=feed)).findings:
         if finding.severity == "blocking":
-            left_out.setdefault(finding.subject, finding.message)
+            left_out.setdefault(finding.subject, f"It gives the outcome away. {finding.message}")
             if not study.id:  # it is revised with the outcome, which must not make a new record
-                keys = draft.keys["columns"][finding.subject]
-                keys = {"type": keys} if isinstance(keys, str) else keys
-                draft.keys["columns"][finding.subject] = keys | {"known": "later"}
-    usable = [name for name in columns if name not in left_out and not study.barred(name)]
-    for name in usable:
-        values = f"SELECT DISTINCT {identifier(name)} FROM records WHERE {DEVELOPMENT} LIMIT 2"
-        if len(con.execute(values).fetchall()) < 2:
-            left_out[name] = f"{name} never varies."
-        elif columns[name].type in ("date", "datetime") and name != study.date:
-            left_out[name] = f"{name} is a second date, which may come after the crash."
-        elif columns[name].type in ("integer", "number") and _HARM.search(name):
-            left_out[name] = f"{name} seems to count those hurt, which is part of the outcome."
-    features = [name for name in usable if name not in left_out]
-    if not features:
-        raise RoadproofError(
-            "No column can be a feature: each is the target, an id, free text, constant or a leak. "
-            + " ".join(left_out.values())
-        )
-    draft.keys["experiments"]["main"]["features"] = features
-    at = ("experiments", "main", "features")
-    told = "Each is known when the crash is first reported. Remove any that is filled in later."
-    draft.remark(at, told, confirm=True)
-    for name, why in left_out.items():
-        draft.remark(at, f"Left out {name}: {why}", confirm=not why.endswith("never varies."))
+                _known_later(draft, finding.subject)
+    return left_out
+
+
+def _known_later(draft: Draft, name: str) -> None:
+    keys = draft.keys["columns"][name]
+    keys = {"type": keys} if isinstance(keys, str) else keys
+    draft.keys["columns"][name] = keys | {"known": "later"}

@@ -1,6 +1,10 @@
+import re
+
 import pytest
+import yaml
 
 from assets.studies import plan
+from roadproof.study import loading
 from tests.homes import crashes
 
 
@@ -58,6 +62,51 @@ def test_a_count_becomes_none_or_some(home):
     assert "outcome" not in study.experiments["main"].fields()
 
 
+def test_a_scarce_class_is_not_the_focus_and_the_advice_to_merge_it_can_be_pasted(home):
+    rows = crashes(2020)
+    odd = ["fatal"] * 4 + ["Unknown"] * 20 + ["INJURY "] * 2
+    for row, outcome in zip(rows, odd, strict=False):
+        row["outcome"] = outcome
+    study, output = draft(home, rows, "--target", "outcome")
+    assert (list(study.target.classes), study.target.focus) == (
+        ["fatal", "injury", "none"],
+        "injury",
+    )
+    assert "unlabelled if it is 'Unknown'" in output
+    advice = re.search("To merge them, write `(.*)` and `(.*)`", output)
+    home.amend("drafted", target={"column": "outcome"} | yaml.safe_load("\n".join(advice.groups())))
+    classes = home.step("records", "drafted")("SELECT label, focus FROM classes")
+    assert classes == [("fatal or injury", True), ("none", False)]
+
+
+def test_what_followed_the_crash_is_no_feature_and_the_rest_are_shown_to_confirm(home):
+    rows = [row | {"AmbulanceSent": "yn"[n % 2]} for n, row in enumerate(crashes(2020))]
+    study, output = draft(home, rows, "--target", "outcome")
+    assert study.columns["AmbulanceSent"].known == "later"
+    assert "`known: later` to its column. They are day, route, light and speed." in output
+
+
+def test_a_mistyped_path_is_answered_with_the_nearest(home):
+    path = home.write_rows("crashes.csv", crashes(2020, 5))
+    typed = path.with_name("crashs.csv")
+    refusal = home.run("new", "x", "--from", typed, "--target", "outcome", fails=True)
+    assert "Did you mean crashes.csv?" in refusal.output
+
+
+@pytest.mark.parametrize(("folder", "typed"), [("data", "."), ("data/2020", "..")])
+def test_a_dot_is_the_folder_that_the_shell_means(home, monkeypatch, folder, typed):
+    home.write_rows("crashes.csv", crashes(2020, 100), folder="data/2020")
+    monkeypatch.chdir(home.root / folder)
+    home.run("new", "here", "--from", typed, "--text", "remark")
+    assert plan(home, "here").study.source.files == ["data"]
+
+
+def test_the_help_lists_whichever_presets_there_are(home, tmp_path, monkeypatch):
+    (tmp_path / "atlantis.yaml").touch()
+    monkeypatch.setattr(loading, "PRESETS", tmp_path)
+    assert "A known format: atlantis." in home.run("new", "--help").output
+
+
 def test_a_draft_over_another_studys_holdout_withholds_it(built):
     built.run(
         "new", "second", "--from", *sorted((built.root / "data").iterdir()), "--target", "outcome"
@@ -72,10 +121,13 @@ def test_a_draft_over_another_studys_holdout_withholds_it(built):
     ("arguments", "expected"),
     [
         (["x", "--target", "outcom"], "Did you mean outcome?"),
-        (["x", "--target", "remark"], "more than 50 values"),
+        (["x", "--target", "remark"], "--target: remark has 1,0"),
+        (["x", "--target", "day"], "holds dates"),
+        (["x", "--text", "light", "--target", "remark"], "--target: remark has"),
+        (["my", "city", "--target", "outcome"], "has spaces needs quotes"),
         (["x", "--preset", "saaq"], "No file has the column"),
         (["x", "--preset", "nope"], "There is no preset"),
-        (["x"], "Give either --preset or --target"),
+        (["x"], "Choose one kind of study"),
         (["../x", "--target", "outcome"], "cannot name a study"),
         (["city", "--target", "outcome"], "exists"),
         (["CITY", "--target", "outcome"], "nearly the name"),

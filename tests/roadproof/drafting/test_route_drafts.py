@@ -69,6 +69,11 @@ def test_a_draft_leaves_the_order_of_day_and_month_to_a_person(home):
     assert load_study(home.study_file("fleet")).track.order is None
 
 
+def test_a_draft_leaves_swapped_degrees_to_a_person(home):
+    files = each(lambda t, x, y: f"{t},{y},{x + 120}", "time,longitude,latitude\n")
+    assert "look swapped" in drafted(home, files).stdout
+
+
 @pytest.mark.parametrize(("routes", "told"), [(2, "--until audits"), (3, "nothing is sealed")])
 def test_a_fleet_too_small_to_split_is_drafted_whole(home, routes, told):
     files = {f"{n}.csv": as_csv(rows) for n, rows in enumerate(DRIVES[:routes])}
