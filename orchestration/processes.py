@@ -102,7 +102,7 @@ class Services:
         server = {"host": self._code_host, "port": self._ports["code"], "location_name": LOCATION}
         workspace = self._folder / f"workspace.{part}.yaml"
         atomic.write(workspace, yaml.safe_dump({"load_from": [{"grpc_server": server}]}).encode())
-        program = (
-            ["dagster._daemon", "run"] if part == "daemon" else ["dagster_webserver", *address]
-        )
-        return [*program, "-w", workspace, *instance]
+        if part == "ui":
+            return ["dagster_webserver", *address, "-w", workspace, *instance]
+        # Below that level it logs every tick of every sensor, without end.
+        return ["dagster._daemon", "run", "--log-level", "warning", "-w", workspace, *instance]
