@@ -28,6 +28,9 @@ def figure(panels: int = 1, height: float = 3.4) -> tuple["Figure", list[Any]]:
 
 def png(drawn: "Figure") -> bytes:
     """The figure as a PNG file, the same on every run."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
     buffer = io.BytesIO()
-    drawn.savefig(buffer, format="png", dpi=100, metadata={"Software": None})
+    drawn.set_dpi(100)
+    FigureCanvasAgg(drawn).print_png(buffer, metadata={"Software": None})  # `savefig` draws twice
     return buffer.getvalue()
