@@ -66,9 +66,7 @@ def seal_step(study: Study, records: Step) -> Step:
         ),
         {**records.parents, "records": records},
         access="reads_sealed",
-        watches=lambda ledger: ledger.head(
-            "split", "round", "opened", "scored", "released", "refused"
-        ),
+        watches=_last_event,
     )
 
 
@@ -82,6 +80,11 @@ def final_scores_step(contract: Step, seal: Step) -> Step:
         partial(_final_scores),
         {"contract": contract, "seal": seal},
     )
+
+
+def _last_event(ledger: Ledger) -> str | None:
+    ledger.check_files()  # every build passes here, and nothing else reads an old opening's model
+    return ledger.head("split", "round", "opened", "scored", "released", "refused")
 
 
 def _seal(work: Work, derivation: Derivation, target: Target, split: Split, dated: bool) -> None:

@@ -3,6 +3,7 @@
 import errno
 import math
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +18,12 @@ _SMALL_BYTES = 2**19  # hashed about as fast as a memo is found
 _TICK_NS = 50 * 10**6
 _COARSE_TICK_NS = 2 * 10**9
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_SQLITE_FULL = "database or disk is full"
+_NO_ROOM_BYTES = 2**20
+
+
+class NoRoom(RoadproofError):
+    """A write failed for lack of space."""
 
 
 def stamp(status: os.stat_result) -> str:
@@ -74,10 +81,20 @@ def needing_room(folder: Path) -> Iterator[None]:
     except RoadproofError:
         raise
     except Exception as error:
-        for code in _NO_ROOM:
-            if getattr(error, "errno", None) == code or os.strerror(code) in str(error):
-                raise RoadproofError(
-                    f"There is no room to write in {folder} ({os.strerror(code).lower()}). "
-                    "What was stored before is whole. Free some space, then run this again."
-                ) from None
+        if code := _lack_of_room(error, folder):
+            raise NoRoom(
+                f"There is no room to write in {folder} ({os.strerror(code).lower()}). "
+                "What was stored before is whole. Free some space, then run this again."
+            ) from None
         raise
+
+
+def _lack_of_room(error: Exception, folder: Path) -> int | None:
+    told = str(error)
+    # SQLite says only that much when it cannot make the index of its write-ahead log.
+    if _SQLITE_FULL in told or (
+        "disk I/O error" in told and shutil.disk_usage(folder).free < _NO_ROOM_BYTES
+    ):
+        return errno.ENOSPC
+    number = getattr(error, "errno", None)
+    return next((code for code in _NO_ROOM if code == number or os.strerror(code) in told), None)

@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from roadproof.errors import RoadproofError
+
 
 def commit(finished: Path, path: Path) -> None:
     """Flush a finished file to disk, then give it its name."""
     with finished.open("rb+") as stream:
         os.fsync(stream.fileno())
-    finished.replace(path)
+    with unless_in_use(path):
+        finished.replace(path)
     if os.name == "posix":  # elsewhere a folder cannot be opened, and need not be
         folder = os.open(path.parent, os.O_RDONLY)
         try:
@@ -44,7 +47,20 @@ def swap(finished: Path, folder: Path, aside: Path) -> None:
     No portable call does that in one step. A kill between the two renames leaves the old folder
     whole under the name `aside`, and never a mix of the two.
     """
-    if folder.exists():
-        folder.rename(aside)
-    finished.rename(folder)
+    with unless_in_use(folder):
+        if folder.exists():
+            folder.rename(aside)
+        finished.rename(folder)
     shutil.rmtree(aside, ignore_errors=True)
+
+
+@contextmanager
+def unless_in_use(path: Path) -> Iterator[None]:
+    """Explain a refusal to replace the path: Windows renames nothing that a program has open."""
+    try:
+        yield
+    except PermissionError:
+        raise RoadproofError(
+            f"{path} cannot be replaced: another program has it open, or you may not write there. "
+            "Close it, then run this again. Nothing was lost."
+        ) from None

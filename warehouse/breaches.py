@@ -1,6 +1,7 @@
-"""What a study's ledger, and the other studies', say that its holdout has seen or lost."""
+"""What a study's ledger, and the other studies', say that its holdout has seen or its files lost."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from roadproof.findings import Finding
 from warehouse import rounds
@@ -28,6 +29,24 @@ def history(ledger: Ledger) -> list[Finding]:
         remedy = "If they were withdrawn, all is well. If not, declare an `id` that reissues keep."
         found.append(Finding("sealed_ids_vanished", "warning", "split", told, remedy))
     return found
+
+
+def shrinkage(ledger: Ledger) -> list[Finding]:
+    """Whether the last change to the files left fewer rows. One cut at a line's end looks whole."""
+    facts = [entry.facts for entry in ledger.entries("split")]
+    changes = [(was, now) for was, now in pairwise(facts) if was["origins"] != now["origins"]]
+    if not changes:
+        return []
+    was, now = changes[-1]
+    before, after = (sum(one["rows"].values()) for one in (was, now))
+    if after >= before:
+        return []
+    lost = {name: rows - now["rows"].get(name, 0) for name, rows in was["rows"].items()}
+    name = max(lost, key=lost.__getitem__)
+    how = f"has lost {lost[name]:,}" if name in now["rows"] else "is gone"
+    told = f"The files had {before:,} rows, and now have {after:,}: {name} {how}."
+    remedy = "Unless that was meant, put the whole file back. Its records keep their parts."
+    return [Finding("source_shrank", "warning", name, told, remedy)]
 
 
 def _unsealings(ledger: Ledger, now: rounds.Round) -> Iterator[str]:

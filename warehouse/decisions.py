@@ -17,6 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from roadproof.errors import RoadproofError
 from warehouse.home import Home
+from warehouse.witness import Witness
 
 FORMAT = 1
 LABEL = "label"
@@ -222,10 +223,13 @@ class Decisions:
         return [_ENTRY.validate_json(entry) for (entry,) in rows]
 
     def _read(self, query: str, *values: object) -> list[Any]:
+        witness = self._witness()
         if not self.path.exists():
+            witness.confirm(0)
             return []
         with self._open("rw") as con:  # not "ro", which cannot roll back a killed writer's work
-            return con.execute(query, values).fetchall() if self._format(con) else []
+            witness.confirm(length := _length(con) if self._format(con) else 0)
+            return con.execute(query, values).fetchall() if length else []
 
     @contextmanager
     def _appending(
@@ -237,12 +241,18 @@ class Decisions:
             con.execute("BEGIN IMMEDIATE")
             for statement in () if self._format(con) else _SCHEMA:
                 con.execute(statement)
+            self._witness().confirm(length := _length(con))
             query = "SELECT entry FROM log WHERE record_id = ? ORDER BY number"
             history = [_ENTRY.validate_json(entry) for (entry,) in con.execute(query, [record_id])]
             if history and history[-1].number != after:
                 raise Conflict(history[-1])
             yield con, history
+            witness = self._witness()
             con.execute("COMMIT")
+            witness.confirm(length + 1)
+
+    def _witness(self) -> Witness:
+        return Witness(self.home, self.study, self.path.name)
 
     @contextmanager
     def _open(self, mode: str) -> Iterator[sqlite3.Connection]:
@@ -253,7 +263,7 @@ class Decisions:
         except (sqlite3.Error, ValidationError) as error:
             raise RoadproofError(
                 f"The review decisions in {self.path} cannot be used: {error}. Check that the file "
-                "can be written to or, if it is damaged, restore it from a backup."
+                "can be written to and the disk has room or, if it is damaged, restore it from a backup."
             ) from None
 
     def _format(self, con: sqlite3.Connection) -> int:
@@ -269,11 +279,16 @@ class Decisions:
 def _append(con: sqlite3.Connection, history: Sequence[Decision], entry: Decision) -> Decision:
     if not (entry.by.strip() and entry.why.strip()):
         raise RoadproofError("A decision needs your name and a reason.")
-    [(number,)] = con.execute("SELECT coalesce(max(number), 0) + 1 FROM log")
+    number = _length(con) + 1
     entry = replace(entry, number=number)
     row = number, entry.record_id, status_of([*history, entry]), _ENTRY.dump_json(entry).decode()
     con.execute("INSERT INTO log VALUES (?, ?, ?, ?)", row)
     return entry
+
+
+def _length(con: sqlite3.Connection) -> int:
+    [(length,)] = con.execute("SELECT coalesce(max(number), 0) FROM log")
+    return length
 
 
 def _now() -> datetime:

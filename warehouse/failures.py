@@ -34,14 +34,16 @@ def record(home: Home, study: str, step: Step, message: str) -> None:
     with suppress(OSError):  # the disk may be what failed
         if step.stage != "holdout":
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(message, encoding="utf-8")
+            path.write_text(message, "utf-8", "replace")
 
 
 def standing(home: Home, study: str, steps: Iterable[Step]) -> dict[str, str]:
     """The message of each of these steps whose last run failed, after that of a failed `NIGHTLY`."""
     paths = {NIGHTLY: _nightly_path(home, study)}
     paths |= {step.name: _path(home, study, step) for step in steps}
-    return {name: path.read_text(encoding="utf-8") for name, path in paths.items() if path.exists()}
+    return {
+        name: path.read_text("utf-8", "replace") for name, path in paths.items() if path.exists()
+    }
 
 
 def record_nightly(home: Home, study: str, message: str, began: datetime) -> None:

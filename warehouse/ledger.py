@@ -7,7 +7,7 @@ that it refers to are stored under their own hashes.
 import getpass
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -20,6 +20,7 @@ from roadproof import digests
 from roadproof.errors import RoadproofError
 from warehouse import atomic
 from warehouse.home import Home
+from warehouse.witness import Witness
 
 FORMAT = 1
 
@@ -49,6 +50,8 @@ class Ledger:
 
     home: Home
     study: str
+    appended: list[Entry] = field(default_factory=list, compare=False)
+    """The entries that were added through this very object."""
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -59,9 +62,9 @@ class Ledger:
 
     def entries(self, *events: str) -> list[Entry]:
         """The entries of these kinds, or all. A damaged ledger is refused, never read in part."""
-        head = self._folder / "head"
+        head, witness = self._folder / "head", self._witness()
         # Read before the entries: a writer adds its entry first, so they cannot fall short of it.
-        expected = head.read_text().strip() if head.exists() else "0"
+        expected = head.read_text("latin-1").strip() if head.exists() else "0"
         chain: list[Entry] = []
         for path in sorted((self._folder / "ledger").glob("[0-9]*.json")):
             try:
@@ -74,11 +77,16 @@ class Ledger:
                 )
             if not intact:
                 raise self._damaged(path, "was changed after it was written")
+            if entry.number > len(chain) + 1:
+                raise self._damaged(self._path(len(chain) + 1), "is missing")
             if entry.previous != (chain[-1].digest if chain else None):
                 raise self._damaged(path, "does not follow the entry before it")
             chain.append(entry)
-        if not expected.isdecimal() or len(chain) < int(expected):
-            raise self._damaged(head, "counts entries that the ledger no longer has")
+        if not expected.isdecimal():
+            raise self._damaged(head, "is not a number")
+        if len(chain) < int(expected):
+            raise self._damaged(self._path(len(chain) + 1), "is missing")
+        witness.confirm(len(chain))
         return [entry for entry in chain if not events or entry.event in events]
 
     def head(self, *events: str) -> str | None:
@@ -104,10 +112,12 @@ class Ledger:
                 previous=chain[-1].digest if chain else None,
             )
             entry = entry.model_copy(update={"digest": entry.computed_digest()})
-            path = self._folder / "ledger" / f"{entry.number:08}.json"
+            path = self._path(entry.number)
             atomic.write(path, entry.model_dump_json(indent=1).encode())
             atomic.write(self._folder / "head", str(entry.number).encode())
-            return Entry.model_validate_json(path.read_bytes())
+            self._witness().confirm(entry.number)
+            self.appended.append(Entry.model_validate_json(path.read_bytes()))
+            return self.appended[-1]
 
     def file(self, entry: Entry, name: str) -> Path:
         """An attached file, checked against its hash."""
@@ -116,19 +126,32 @@ class Ledger:
             raise self._damaged(path, f"({name} of entry {entry.number}) is missing or changed")
         return path
 
+    def check_files(self) -> None:
+        """Refuse a ledger with any attached file damaged, while a backup may still have it."""
+        for entry in self.entries():
+            for name in entry.files:
+                self.file(entry, name)
+
     def others(self) -> list["Ledger"]:
         """The ledgers of the home's other studies, whether or not their study files remain."""
-        names = sorted(path.parent.name for path in self.home.state.glob("*/ledger"))
-        return [Ledger(self.home, name) for name in names if name != self.study]
+        found = (path for part in ("ledger", "head") for path in self.home.state.glob(f"*/{part}"))
+        names = {path.parent.name for path in found} - {self.study}
+        return [Ledger(self.home, name) for name in sorted(names)]
 
     @property
     def _folder(self) -> Path:
         return self.home.state / self.study
 
+    def _path(self, number: int) -> Path:
+        return self._folder / "ledger" / f"{number:08}.json"
+
+    def _witness(self) -> Witness:
+        return Witness(self.home, self.study, "ledger")
+
     def _damaged(self, path: Path, cause: str) -> RoadproofError:
         return RoadproofError(
             f"The ledger of {self.study} is damaged: {path.relative_to(self.home.root)} {cause}. "
-            f"The holdout stays shut. Restore state/{self.study} from a backup."
+            "The holdout stays shut. Restore that file from a backup."
         )
 
 

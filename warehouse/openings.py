@@ -125,6 +125,7 @@ def begin(
         if opening.contract == contract:
             return opening
     guard(ledger)
+    ledger.check_files()
     # A copy of a study seals the same records, so it does not get a fresh first look.
     sharing = sharing_the_holdout(ledger)
     theirs = [Opening(entry, None) for one in sharing for entry in now.of_another(one, "opened")]
@@ -176,6 +177,7 @@ def finish(ledger: Ledger, opening: Opening, tables: Mapping[str, pa.Table]) -> 
 def release(ledger: Ledger, request: Request, unsettled: pa.Table) -> Opening:
     """Unseal the holdout's rows but the `unsettled` ids, after an opening. Twice changes nothing."""
     with ledger.locked():
+        ledger.check_files()
         finished = [opening for opening in openings(ledger) if opening.scored]
         if not finished:
             raise Refused(

@@ -15,6 +15,7 @@ from warehouse.membership import SHUT, VISIBLE
 from warehouse.neighbours import neighbours
 from warehouse.parquet import to_parquet
 
+_ROWS = "SELECT source_file, count(*) FROM keys GROUP BY 1 ORDER BY 1"
 _REMEDY = (
     "Undo the change or, to go ahead, say why under `split.reason`; the ledger will keep it. To "
     "train on a holdout that has been released, use `roadproof new-round`."
@@ -65,6 +66,7 @@ def update(
             "complete": complete,
             "header": sorted(name.lower() for name in header),
             "origins": origins,
+            "rows": dict(con.execute(_ROWS).fetchall()),
             "order": entries[0].facts["order"] if entries else elders,
             "settled_until": settled and str(settled),
         }

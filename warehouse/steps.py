@@ -77,6 +77,12 @@ class Step:
         return digests.of_data([function.__name__, self.run.keywords, code.digest(modules)])
 
     @cached_property
+    def fetches(self) -> bool:
+        """Whether it reads source files, and its settings name a URL."""
+        settings = "" if self.parents else repr(self.run.keywords).lower()
+        return "http://" in settings or "https://" in settings
+
+    @cached_property
     def needs(self) -> tuple["Step", ...]:
         """Every ancestor that must be up to date before it runs, each after its own parents."""
         parents = [] if self.partial_parents else self.parents.values()

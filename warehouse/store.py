@@ -13,12 +13,12 @@ from pathlib import Path
 
 import duckdb
 import pyarrow as pa
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from roadproof import digests, disk
 from roadproof.errors import RoadproofError
 from roadproof.sql import Connection, connect, identifier, literal, spill_early
-from warehouse import atomic
+from warehouse import atomic, delivery
 from warehouse.home import Home
 from warehouse.ledger import Ledger
 from warehouse.manifest import Manifest, attached_manifest, kept_files, read_manifest
@@ -28,6 +28,7 @@ from warehouse.work import Work
 
 # A disk that decays changes no timestamp, so a build reads each result again this often.
 _RECHECK_SECONDS = 7 * 24 * 3600
+_PATIENCE_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,19 @@ class Store:
         stored = None if self.outdated(step) else read_manifest(self.path(step))
         return stored is not None and stored.watched == self._watched(step)
 
+    def is_overtaken(self, step: Step) -> bool:
+        """Whether anything has changed that its result was made from. No URL is fetched to see."""
+        if self.outdated(step):
+            return True
+        parents = [step.parents[role] for role in self._contents(step)]
+        sources = dict.fromkeys(one for parent in parents for one in (*parent.needs, parent))
+        try:
+            return not all(
+                self.is_current(one) for one in sources if one.watches and not one.fetches
+            )
+        except (RoadproofError, OSError):  # a file is gone or half written
+            return True
+
     def build(self, step: Step, progress: Callable[[str], None] = lambda _: None) -> Built:
         """Bring the step's result up to date with its parents' stored results."""
         sealed_parent = any(parent.access == "sealed" for parent in step.parents.values())
@@ -82,7 +96,7 @@ class Store:
         ):
             raise PermissionError(f"{step.name} touches sealed rows, which only the vault may do")
         path = self.path(step)
-        with self._writing(step):
+        with self._writing(step, progress):
             if found := self.outdated_parent(step):
                 raise RoadproofError(
                     f"{step.name} needs {found.name}, which is missing or out of date. "
@@ -108,11 +122,17 @@ class Store:
         return PieceFolder(step.name, self.path(step))
 
     @contextmanager
-    def _writing(self, step: Step) -> Iterator[None]:
+    def _writing(self, step: Step, progress: Callable[[str], None]) -> Iterator[None]:
         """A second build waits here, and then finds the work done."""
         with disk.needing_room(self.home.root):
             self.path(step).parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(self._beside(step, "lock")):
+            lock = FileLock(self._beside(step, "lock"))
+            try:
+                held = lock.acquire(timeout=_PATIENCE_SECONDS)
+            except Timeout:
+                progress("Waiting for another build to finish this step")
+                held = lock.acquire()
+            with held:
                 yield
 
     @contextmanager
@@ -162,7 +182,7 @@ class Store:
         # What an outdated step delivered may hold records that have been sealed since.
         for role, parent in step.parents.items():
             if parent.deliver and role not in built.parents:
-                shutil.rmtree(results / parent.name, ignore_errors=True)
+                delivery.withdraw(results / parent.name)
 
     def _follows(self, step: Step, trusted_seconds: float = float("inf")) -> bool:
         stored = read_manifest(self.path(step))
@@ -211,12 +231,12 @@ class Store:
                 pieces = self._pieces(step)
                 pieces.show(con)
                 work = Work(con, ledger, attached, scratch / "files", checkpoint, progress, pieces)
-                step.run(work)
+                watched = self._perform(step, work, watched)
                 tables, content = work.summarise(sealed=step.access == "sealed")
                 manifest = Manifest(
                     recipe=step.recipe,
                     parents=parents,
-                    watched=self._watched(step) if step.appends else watched,
+                    watched=watched,
                     content=content,
                     content_and_plots=digests.of_bytes(
                         b"".join([content.encode(), *work.plots.values()])
@@ -235,6 +255,19 @@ class Store:
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
             pa.default_memory_pool().release_unused()  # or the next step's peak would add to it
+
+    def _perform(self, step: Step, work: Work, watched: str) -> str:
+        """Run the step, and give the `watched` that its result follows from.
+
+        That takes in its own entries in the ledger, but none that someone else made meanwhile.
+        """
+        ledger = work.ledger
+        before = len(ledger.entries()) if step.appends else 0
+        step.run(work)
+        if not step.appends:
+            return watched
+        after = self._watched(step)
+        return after if len(ledger.entries()) == before + len(ledger.appended) else ""
 
     def _commit(self, step: Step, finished: Path) -> None:
         """Until the rename, readers see the earlier result, so its hash stays valid too."""

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from roadproof.errors import RoadproofError
-from warehouse.decisions import Conflict, Decisions, standing_calls
+from warehouse.decisions import Conflict, Decisions, in_force, standing_calls
 from warehouse.ledger import Ledger
 
 SHEET = {"configuration": "rear_end", "IV.direction": None}
@@ -17,26 +17,30 @@ def decisions(home):
     return Decisions(home, "claims")
 
 
+def standing(decisions, record="c1"):
+    return next(reversed(in_force(decisions.log(record))), None)
+
+
 def decide(decisions, changes=None, record="c1", by="Ana", **given):
-    history, standing = decisions.log(record), decisions.standing().get(record)
-    was = standing.calls if standing else SHEET
+    history, last = decisions.log(record), standing(decisions, record)
+    was = last.calls if last else SHEET
     given = {"after": history[-1].number if history else 0} | given
     return decisions.decide(record, was | (changes or {}), was, why="Read", by=by, saw="", **given)
 
 
 def test_reading_creates_nothing(decisions):
-    assert (decisions.latest(), decisions.log(), decisions.standing()) == (None, [], {})
+    assert (decisions.latest(), decisions.log(), decisions.statuses()) == (None, [], {})
     assert not decisions.home.root.exists()
 
 
 def test_an_undo_restores_the_decision_before(decisions):
     first, second = decide(decisions), decide(decisions, {"configuration": "head_on"})
     assert (first.action, second.action) == ("accept", "change")
-    assert (decisions.standing(), decisions.statuses()) == ({"c1": second}, {"c1": "changed"})
+    assert (standing(decisions), decisions.statuses()) == (second, {"c1": "changed"})
     decisions.undo("c1", why="Slip", by="Ben", after=2)
-    assert (decisions.standing(), decisions.statuses()) == ({"c1": first}, {"c1": "accepted"})
+    assert (standing(decisions), decisions.statuses()) == (first, {"c1": "accepted"})
     decisions.undo("c1", why="Slip", by="Ben", after=3)
-    assert (decisions.standing(), decisions.statuses()) == ({}, {"c1": "pending"})
+    assert (standing(decisions), decisions.statuses()) == (None, {"c1": "pending"})
     with pytest.raises(RoadproofError, match="no decision to undo"):
         decisions.undo("c1", why="Slip", by="Ben", after=4)
     assert decisions.latest().number == len(decisions.log()) == 4
@@ -69,7 +73,7 @@ def test_writers_lose_nothing_and_do_not_wait_for_the_ledger(decisions):
     with Ledger(decisions.home, "claims").locked(), ThreadPoolExecutor(4) as pool:
         made = list(pool.map(lambda n: decide(decisions, record=f"c{n}"), range(12), timeout=60))
     assert sorted(made, key=lambda one: one.number) == decisions.log()
-    assert len(decisions.standing()) == 12
+    assert len(decisions.statuses()) == 12
 
 
 def test_a_copy_of_the_file_is_a_backup(decisions):
@@ -77,6 +81,23 @@ def test_a_copy_of_the_file_is_a_backup(decisions):
     restored.path.parent.mkdir()
     shutil.copy(decisions.path, restored.path)
     assert restored.log() == [made]
+
+
+@pytest.mark.parametrize("loss", ["deleted", "emptied", "older"])
+def test_lost_decisions_are_refused_and_not_read_as_fewer(decisions, loss):
+    decisions.home.derived("claims").mkdir(parents=True)
+    decide(decisions)
+    older = decisions.path.read_bytes()
+    decide(decisions, record="c2")
+    decisions.path.write_bytes(older if loss == "older" else b"")
+    if loss == "deleted":
+        decisions.path.unlink()
+    for use in (
+        decisions.log,
+        lambda: decisions.decide("c3", SHEET, {}, why="?", by="Ana", saw="", after=0),
+    ):
+        with pytest.raises(RoadproofError, match="of the 2 entries that it had"):
+            use()
 
 
 @pytest.mark.parametrize("statement", ["DELETE FROM log", "UPDATE log SET entry = ''"])

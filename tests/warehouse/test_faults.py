@@ -1,3 +1,4 @@
+import errno
 import os
 import shutil
 import signal
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
+from filelock import FileLock
 
 from assets.raw import raw_step
 from roadproof import disk
@@ -15,7 +17,9 @@ from roadproof.errors import RoadproofError
 from roadproof.study.columns import Source
 from warehouse import delivery
 from warehouse import store as module
+from warehouse.decisions import Decisions
 from warehouse.home import Home
+from warehouse.ledger import Ledger
 from warehouse.manifest import read_manifest
 from warehouse.steps import Step
 from warehouse.store import Store
@@ -95,11 +99,63 @@ def test_a_full_disk_is_named_and_loses_nothing(study, size):
     assert study.published() == [3] * 3
 
 
-def test_a_full_disk_during_delivery_leaves_the_published_copy(study):
-    (study.root / "results/s/s.duckdb").touch()
-    with pytest.raises(RoadproofError, match="no room to write"), room_for(1_000):
+@pytest.mark.parametrize("changed", ["s.duckdb", "files/stray"])
+def test_a_full_disk_during_delivery_leaves_the_published_copy(study, changed):
+    (study.root / "results/s" / changed).touch()
+    with pytest.raises(RoadproofError, match="no room to write"), room_for(1):
         study.build()
     assert (study.published(), study.litter()) == ([2] * 3, [])
+
+
+@pytest.mark.parametrize("held", ["t.duckdb", "s.duckdb", "files"])
+def test_a_file_that_windows_will_not_replace_is_named_and_nothing_is_lost(
+    study, monkeypatch, held
+):
+    def unless_open(path, target, move=Path.replace):
+        if held in (path.name, target.name):
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return move(path, target)
+
+    study.write(3)
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", unless_open)
+        patch.setattr(Path, "rename", unless_open)
+        with pytest.raises(RoadproofError, match=f"{held} cannot be replaced: another program"):
+            study.build()
+    assert (study.published(), study.litter()) == ([2 + (held == "files"), 2, 2], [])
+    study.build()
+    assert study.published() == [3] * 3
+
+
+def test_a_kill_or_a_full_disk_in_an_append_leaves_the_ledger_whole(home, tmp_path, monkeypatch):
+    ledger, instants = Ledger(home, "s"), []
+    home.derived("s").mkdir(parents=True)
+    ledger.append("split", {})
+    with pytest.raises(OSError, match="too large"), room_for(50):
+        ledger.append("opened", {}, {"model": b"small"})
+
+    def watched(path, target, move=Path.replace):
+        instants.append(shutil.copytree(home.root, tmp_path / str(len(instants))))
+        return move(path, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", watched)
+        ledger.append("opened", {}, {"model": b"other"})
+    left = [Ledger(Home(root), "s") for root in instants]
+    assert [one.append("opened", {}, {"model": b"third"}).number for one in left] == [2, 2, 3]
+    for one in left:
+        one.check_files()
+
+
+def test_a_kill_in_a_decision_loses_that_one_alone(home, tmp_path):
+    home.derived("s").mkdir(parents=True)
+    decisions = Decisions(home, "s")
+    decisions.decide("a", {"label": "none"}, {}, why="?", by="Ana", saw="", after=0)
+    with decisions._appending("b", 0) as (con, _):
+        con.execute("INSERT INTO log VALUES (2, 'b', 'changed', zeroblob(9e6))")
+        killed = Decisions(Home(shutil.copytree(home.root, tmp_path / "killed")), "s")
+    assert killed.path.stat().st_size > 10**6, "the unfinished one has reached the file"
+    assert killed.statuses() == {"a": "changed"}
 
 
 def test_a_kill_before_any_rename_leaves_whole_results_and_the_next_build_completes(
@@ -111,13 +167,16 @@ def test_a_kill_before_any_rename_leaves_whole_results_and_the_next_build_comple
 
     def watched(path, target, move=Path.replace):
         instants.append(shutil.copytree(study.root, tmp_path / str(len(instants))))
-        return move(path, target)
+        moved = move(path, target)
+        if target.name == "files":  # the last of all, which no other rename follows
+            instants.append(shutil.copytree(study.root, tmp_path / str(len(instants))))
+        return moved
 
     with monkeypatch.context() as patch:
         patch.setattr(Path, "replace", watched)
         patch.setattr(Path, "rename", watched)
         study.build()
-    assert len(instants) == 10
+    assert len(instants) == 11
     for root in instants:
         study.root, study.store = root, Store(Home(root), "s", custody=True)
         database, *delivered = study.published()
@@ -135,6 +194,14 @@ def test_two_builds_at_once_do_each_step_once(study):
         one, other = threads.map(study.build, [said.append] * 2)
     assert [sorted(pair) for pair in zip(one, other, strict=True)] == [[False, True]] * 3
     assert (said, study.published()) == (["Reading a.csv", "table"], [3] * 3)
+
+
+def test_a_build_that_waits_for_another_says_so(study, monkeypatch):
+    monkeypatch.setattr(module, "_PATIENCE_SECONDS", 0)
+    other, said = FileLock(study.root / "derived/s/.t.lock"), []
+    other.acquire()
+    study.build(lambda message: (said.append(message), other.release()))
+    assert said == ["Waiting for another build to finish this step"]
 
 
 def damage_the_rows(study):

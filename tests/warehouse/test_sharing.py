@@ -49,7 +49,7 @@ def test_writers_lose_no_entry_and_only_one_decides_a_contested_record(home):
     assert sorted(noted) == [(name, number) for name in "abc" for number in range(15)]
     decisions = Decisions(home, "city")
     assert [entry.number for entry in decisions.log()] == list(range(1, 61))
-    assert len(decisions.standing()) == 60
+    assert len(decisions.statuses()) == 60
     with closing(sqlite3.connect(decisions.path)) as con:
         # A write-ahead log needs shared memory, which hosts do not have.
         assert con.execute("PRAGMA journal_mode").fetchall() == [("delete",)]

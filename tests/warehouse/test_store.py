@@ -6,6 +6,7 @@ import pytest
 
 from roadproof.errors import RoadproofError
 from warehouse import code
+from warehouse.ledger import Ledger
 from warehouse.steps import Step
 from warehouse.store import Store
 
@@ -22,6 +23,12 @@ def interrupted(work, resumed):
     if not work.checkpoint.exists():
         work.checkpoint.mkdir(parents=True)
         raise KeyboardInterrupt
+    constant(work, "1")
+
+
+def entering(work):
+    work.ledger.append("placed", {})
+    work.progress("placed")
     constant(work, "1")
 
 
@@ -76,6 +83,12 @@ def test_a_checkpoint_survives_only_for_the_same_inputs(store):
             store.build(other)
     assert not store.build(step).reused
     assert not list(store.path(step).parent.glob("*.resume"))
+
+
+def test_a_step_runs_again_for_an_entry_that_someone_else_made_while_it_ran(store):
+    step = Step("split", "records", "", partial(entering), watches=Ledger.head, appends=True)
+    store.build(step, lambda _: Ledger(store.home, "s").append("round", {}))
+    assert reused(store, [step, step]) == [False, True]
 
 
 def test_only_the_vault_reaches_a_sealed_result(store):
