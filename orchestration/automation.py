@@ -19,6 +19,8 @@ from warehouse.home import Home
 from warehouse.store import Store
 
 STUDY_TAG = "study"
+WHOLE_TAG = "whole_build"
+"""On a run from the command line that builds every step of its study."""
 _DECIDING_SECONDS = 3
 Keys = Mapping[str, Sequence[dg.AssetKey]]
 

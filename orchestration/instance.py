@@ -14,7 +14,8 @@ from dagster._core.storage.event_log import SqliteEventLogStorage
 from filelock import FileLock
 
 from orchestration.deployment import dagster_home, uses_postgres
-from resources.warehouse import has_died
+from resources.warehouse import is_orphaned
+from roadproof import disk
 from warehouse.home import Home
 
 _BUSY_SECONDS = 30
@@ -28,14 +29,15 @@ def instance_ref(folder: Path) -> InstanceRef:
 
 def open_instance(home: Home) -> dg.DagsterInstance:
     """The deployment's instance, made if need be, with no run left hanging."""
-    folder = dagster_home(home)
-    if uses_postgres():
-        from orchestration.cluster.postgres import check_postgres
+    with disk.needing_room(home.root):
+        folder = dagster_home(home)
+        if uses_postgres():
+            from orchestration.cluster.postgres import check_postgres
 
-        check_postgres()
-    with FileLock(home.dagster / ".lock"):  # two first starts would both create its tables
-        instance = dg.DagsterInstance.from_ref(instance_ref(folder))
-    fail_dead_runs(home, instance)
+            check_postgres()
+        with FileLock(home.dagster / ".lock"):  # two first starts would both create its tables
+            instance = dg.DagsterInstance.from_ref(instance_ref(folder))
+        fail_dead_runs(home, instance)
     return instance
 
 
@@ -77,9 +79,10 @@ def _flush_at_checkpoints(connection: sqlite3.Connection, _record: object) -> No
 def fail_dead_runs(home: Home, instance: dg.DagsterInstance) -> None:
     """Close the runs whose processes were killed before they could say so."""
     running = [dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
-    for run in instance.get_runs(dg.RunsFilter(statuses=running)):
+    for record in instance.get_run_records(dg.RunsFilter(statuses=running)):
+        run = record.dagster_run
         # Asked again, since its process may have finished it and left in the meantime.
-        if has_died(home, run) and instance.get_runs_count(
+        if is_orphaned(home, record) and instance.get_runs_count(
             dg.RunsFilter(run_ids=[run.run_id], statuses=running)
         ):
             instance.report_run_failed(run, "Its process was killed. Earlier results are whole.")

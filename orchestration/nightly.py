@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import dagster as dg
 import httpx
 
-from orchestration.automation import STUDY_TAG
+from orchestration.automation import STUDY_TAG, WHOLE_TAG
 from orchestration.settings import Settings
 
 _SCHEDULED = {"dagster/schedule_name": "nightly"}
@@ -80,11 +80,11 @@ def failure_of(
 
 
 def last_success(instance: dg.DagsterInstance, study: str) -> datetime | None:
-    """When the last good automatic build began. Unlike a person's, those always select every step."""
+    """When the last good build of every step began. An automatic one always selects them all."""
     good = dg.RunsFilter(statuses=[dg.DagsterRunStatus.SUCCESS], tags={STUDY_TAG: study})
-    automatic = {"dagster/schedule_name", "dagster/sensor_name"}
+    whole = {"dagster/schedule_name", "dagster/sensor_name", WHOLE_TAG}
     records = instance.get_run_records(good, limit=5)
-    return next((r.create_timestamp for r in records if automatic & {*r.dagster_run.tags}), None)
+    return next((r.create_timestamp for r in records if whole & {*r.dagster_run.tags}), None)
 
 
 def call(webhook: str, failure: Failure) -> str | None:

@@ -8,10 +8,11 @@ import dagster as dg
 
 from assets.metadata import key_of
 from assets.studies import Plan
-from orchestration.automation import STUDY_TAG
+from orchestration.automation import STUDY_TAG, WHOLE_TAG
 from orchestration.deployment import uses_workers
 from orchestration.instance import new_run, open_instance
 from orchestration.service import run_definitions
+from roadproof import disk
 from roadproof.errors import RoadproofError
 from warehouse import failures
 from warehouse.home import Home
@@ -27,25 +28,27 @@ def execute(
 ) -> Result:
     """Run the steps to their end, in this process or on the workers."""
     began = datetime.now(UTC)
-    result = _execute(home, plan, job, steps, config)
+    whole = all(step in steps for step in plan.steps if step.stage != "holdout")
+    options = {
+        "run_config": {**config, **_QUIET},
+        "raise_on_error": False,
+        "tags": {STUDY_TAG: plan.name} | ({WHOLE_TAG: "true"} if whole else {}),
+    }
+    with disk.needing_room(home.root):  # the run's history is on the same disk
+        result = _execute(home, plan, job, steps, options)
     for event in result.all_events:
         error = event.is_run_failure and event.job_failure_data.error
         if error and error.cls_name not in INTERRUPTS and not result.get_step_failure_events():
             raise RoadproofError(f"{plan.name}: {error.message.strip()} Earlier results are whole.")
-    if result.success and all(step in steps for step in plan.steps if step.stage != "holdout"):
+    if result.success and whole:
         failures.forget_nightly(home, plan.name, began)
     return result
 
 
 def _execute(
-    home: Home, plan: Plan, job: str, steps: Sequence[Step], config: Mapping[str, Any]
+    home: Home, plan: Plan, job: str, steps: Sequence[Step], options: Mapping[str, Any]
 ) -> Result:
     keys = [key_of(plan.name, step) for step in steps]
-    options: dict[str, Any] = {
-        "run_config": {**config, **_QUIET},
-        "raise_on_error": False,
-        "tags": {STUDY_TAG: plan.name},
-    }
     with open_instance(home) as instance:
         if uses_workers():
             from orchestration.cluster.broker import Broker

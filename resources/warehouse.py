@@ -1,5 +1,6 @@
 """The resource through which assets store their results."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -11,6 +12,7 @@ from warehouse.steps import Step
 from warehouse.store import Built, Store
 
 _PROCESS_TAG = ".dagster/roadproof_process"
+_ATTENDED_SECONDS = 300  # a process names itself within moments of starting its run
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,13 @@ def has_died(home: Home, run: dg.DagsterRun) -> bool:
     """Whether the process in charge of the run is gone, on whichever host it was."""
     process = _process_of(run)
     return bool(process and not presence.is_alive(home, process))
+
+
+def is_orphaned(home: Home, record: dg.RunRecord) -> bool:
+    """Whether it `has_died`, or was killed between starting the run and naming itself."""
+    run, started = record.dagster_run, record.start_time
+    unattended = started and not _process_of(run) and time.time() - started > _ATTENDED_SECONDS
+    return bool(unattended) or has_died(home, run)
 
 
 def _process_of(run: dg.DagsterRun) -> str | None:

@@ -6,6 +6,7 @@ from orchestration import pruning
 from orchestration.commands.terminal import console, plain
 from orchestration.instance import open_instance
 from orchestration.settings import load_settings
+from roadproof import disk
 from roadproof.errors import RoadproofError
 from warehouse.home import Home
 
@@ -15,12 +16,12 @@ def prune(home: Home, days: int | None, dry_run: bool) -> None:
     if not home.studies.is_dir():
         raise RoadproofError(f"{home.root} is no home: it has no studies folder. Give --home.")
     days = load_settings(home).keep_days if days is None else days
-    with open_instance(home) as instance:
-        pruned = pruning.prune(home, instance, days, dry_run)
     out = console()
-    for path in pruned.sizes:
-        out.print(plain(path.relative_to(home.root).as_posix(), "dim"))
-    did, size = "Would remove" if dry_run else "Removed", decimal(sum(pruned.sizes.values()))
-    out.print(
-        plain(f"{did} {pruned.runs:,} runs and {len(pruned.sizes):,} files or folders ({size}).")
-    )
+    with disk.needing_room(home.root):
+        sizes = pruning.prune_files(home, days, dry_run)  # first: the history needs room to open
+        for path in sizes:
+            out.print(plain(path.relative_to(home.root).as_posix(), "dim"))
+        with open_instance(home) as instance:
+            runs = pruning.prune_runs(home, instance, days, dry_run)
+    did, size = "Would remove" if dry_run else "Removed", decimal(sum(sizes.values()))
+    out.print(plain(f"{did} {runs:,} runs and {len(sizes):,} files or folders ({size})."))

@@ -16,16 +16,19 @@ from warehouse.home import Home
 MOST_SHOWN = 200
 
 
+def unreadable(study: str) -> str:
+    """What to say when the study's database cannot be read."""
+    return f"{study} has no results, or they are damaged. Run `roadproof build {study}`."
+
+
 @contextmanager
 def published(home: Home, study: str) -> Iterator[Connection]:
     """The study's database, read-only, on a connection that can reach no other file."""
     with connect() as con:
         try:
             con.execute(f"ATTACH {literal(home.database(study))} AS study (READ_ONLY); USE study")
-        except duckdb.IOException:
-            raise RoadproofError(
-                f"{study} has no results, or they are damaged. Run `roadproof build {study}`."
-            ) from None
+        except duckdb.Error:
+            raise RoadproofError(unreadable(study)) from None
         con.execute("SET enable_external_access = false; SET lock_configuration = true")
         yield con
 

@@ -5,19 +5,21 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
+import duckdb
 from pydantic_core import to_json
 from rich.padding import Padding
 
 from assets.studies import Plan, plan, plans
-from orchestration.commands.query import published
+from orchestration.commands.query import published, unreadable
 from orchestration.commands.terminal import console, grid, plain
 from roadproof.errors import RoadproofError
 from roadproof.evaluation.wording import figure
 from roadproof.report.answers import holdout_name
 from roadproof.sql import count
 from warehouse import failures, openings, promotions, rounds
-from warehouse.home import Home
+from warehouse.home import DATABASE, Home
 from warehouse.ledger import Ledger
+from warehouse.store import Store
 
 Rows = list[dict[str, Any]]
 _MOST_FINDINGS = 8
@@ -38,7 +40,7 @@ class Status:
 
     name: str
     error: str | None = None
-    """Why the study cannot be loaded."""
+    """Why the study, its ledger or its results cannot be read."""
     holdout: str | None = None
     """`sealed`, `opened`, `released`, or `none` for a study that seals nothing."""
     round: int = 1
@@ -53,6 +55,8 @@ class Status:
     failures: dict[str, str] = field(default_factory=dict)
     """The message of each step whose last run failed."""
     published_at: datetime | None = None
+    outdated: bool = False
+    """Whether the study, its files, its ledger or Roadproof has changed since those results."""
     rows: dict[str, int] = field(default_factory=dict)
     rejects: int = 0
     findings: Rows = field(default_factory=list)
@@ -67,7 +71,9 @@ def status(home: Home, name: str | None, as_json: bool) -> None:
     """Print where one study, or each, stands."""
     chosen = {name: plan(home, name)} if name else plans(home)
     found = [
-        of(home, one) if isinstance(one, Plan) else Status(key, str(one))
+        _checked(home, one)
+        if isinstance(one, Plan)
+        else Status(key, str(one), failures=failures.standing(home, key, ()))
         for key, one in chosen.items()
     ]
     if as_json:
@@ -77,6 +83,17 @@ def status(home: Home, name: str | None, as_json: bool) -> None:
         console().print(plain(f"{home.studies} holds no study. Start one with `roadproof new`."))
     for one in found:
         show(one)
+
+
+def _checked(home: Home, one: Plan) -> Status:
+    """The status, held to the files as they are now. A build has no need to ask again."""
+    found = of(home, one)
+    try:
+        Ledger(home, one.name).check_files()
+    except RoadproofError as error:
+        return replace(found, error=str(error))
+    overtaken = found.published_at and Store(home, one.name).is_overtaken(one.step(DATABASE))
+    return replace(found, outdated=bool(overtaken))
 
 
 def of(home: Home, one: Plan) -> Status:
@@ -108,13 +125,15 @@ def of(home: Home, one: Plan) -> Status:
                 published_at=datetime.fromtimestamp(int(database.stat().st_mtime), UTC),
                 rows=dict(con.execute("FROM split_summary").fetchall()),
                 built_round=con.execute(built).fetchall()[0][0],
-                rejects=count(con, "rejects"),
+                rejects=count(con, "rejects") if "rejects" in tables else 0,
                 results=str(home.results(one.name)),
                 report=str(report) if report.exists() else None,
                 **{key: con.sql(sql).to_arrow_table().to_pylist() for key, sql in queries.items()},
             )
     except RoadproofError as error:
         return replace(found, error=str(error))
+    except duckdb.Error:
+        return replace(found, error=unreadable(one.name))
 
 
 def _opening(one: openings.Opening) -> dict[str, Any]:
@@ -137,12 +156,12 @@ def show(found: Status, failures: bool = True, findings: bool = True) -> None:
         out.print(Padding(plain(text, style), (0, 0, 0, 2), expand=False))
 
     out.print(plain(f"\n{found.name}", "bold"))
-    if found.error:
-        line(found.error, "red")
-        return
     for step, message in found.failures.items():
         told = f"The last run failed at {step}" + (f": {message}" if failures else ".")
         line(message if step == "nightly" else told, "red")
+    if found.error:
+        line(found.error, "red")
+        return
     if not found.published_at:
         line("It has no results yet.")
         return
@@ -151,6 +170,8 @@ def show(found: Status, failures: bool = True, findings: bool = True) -> None:
     line(_seal(found))
     if found.built_round not in (None, found.round):
         line(f"These results are from round {found.built_round}. Build the study again.", "yellow")
+    elif found.outdated:
+        line(f"These results are out of date. Run `roadproof build {found.name}`.", "yellow")
     if found.promoted:
         told = (
             "In use: the model of {experiment} from round {round}, opening {opening}, promoted by "
@@ -179,7 +200,8 @@ def show(found: Status, failures: bool = True, findings: bool = True) -> None:
             line(f"Model: {model['selection']}")
             scores = [row for row in found.scores if row["experiment"] == experiment]
             out.print(Padding(_score_grid(scores, model), (0, 0, 0, 2), expand=False))
-            if found.openings and all(row["part"] != "holdout" for row in scores):
+            unscored = all(row["part"] != "holdout" for row in scores)
+            if found.openings and unscored and not found.outdated:
                 line("No finished opening has scored this model, so it has no holdout score.")
     out.print()
     line(

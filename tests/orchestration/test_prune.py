@@ -3,6 +3,7 @@ import shutil
 from datetime import datetime, timedelta
 
 import dagster as dg
+from filelock import FileLock
 
 from assets.studies import plan
 from orchestration import pruning
@@ -55,12 +56,11 @@ def test_what_is_only_missing_for_a_while_stays_however_old_and_downloads_always
                 return datetime.now(zone) + timedelta(days_later)
 
         monkeypatch.setattr(pruning, "datetime", Clock)
-        pruning.prune(home, instance, 30)
+        pruning.prune_files(home, 30)
         for path in home.root.rglob("*.lock"):
             os.utime(path, (0, 0))
         return [path.exists() for path in (experiment, raw, download)]
 
-    instance = dg.DagsterInstance.ephemeral()
     experiment = litter(home.derived("city") / "other" / ".model.sums")
     raw = litter(home.vault("town") / ".raw.sums")
     download = litter(home.vault("town") / "downloads" / "2019.csv")
@@ -73,6 +73,17 @@ def test_what_is_only_missing_for_a_while_stays_however_old_and_downloads_always
     assert prune(162) == [False, False, True]
 
 
+def test_a_persons_own_files_stay_wherever_they_are_and_a_killed_download_goes(home):
+    home.write_study(source={"files": ["vault/extracts"]})
+    own = ["vault/extracts/2020.csv", "derived/mine/notes.work", "vault/gone/raw.csv"]
+    own = [litter(home.root / name) for name in own]
+    ours = [litter(home.vault("gone") / name) for name in (".raw.sums", "raw.duckdb")]
+    ours += [litter(home.downloads("city") / "tmp1a2b.part" / "half")]
+    pruning.prune_files(home, -1)
+    pruning.prune_files(home, -1)
+    assert [path for path in own + ours if path.exists()] == own
+
+
 def test_scratch_goes_at_once_unless_its_step_is_running(home):
     home.write_study()
     dead, running = (
@@ -80,10 +91,13 @@ def test_scratch_goes_at_once_unless_its_step_is_running(home):
     )
     checkpoint = litter(home.derived("city") / "main" / ".lightgbm.resume" / "trials")
     spills = [litter(home.vault("city") / f".{s}.spill" / "rows") for s in ("split", "leaks")]
-    with home.hold("leaks"):
-        home.run("prune")
+    litter(home.derived("city") / "raw.failed")
+    spills += [litter(home.vault("city") / ".raw.spill" / "rows")]
+    litter(home.vault("city") / ".raw.work" / "result")
+    with home.hold("leaks"), FileLock(home.vault("city") / ".raw.lock"):
+        pruning.prune_files(home, 30)
     assert (dead.exists(), running.exists(), checkpoint.exists()) == (False, True, True)
-    assert [path.exists() for path in spills] == [False, True]
+    assert [path.exists() for path in spills] == [False, True, True]
 
 
 def test_old_runs_go_with_their_logs_bar_the_last_good_one_and_the_unfinished(built):

@@ -1,4 +1,5 @@
 import json
+import sqlite3
 import threading
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -8,9 +9,11 @@ import pytest
 
 from assets.studies import plans
 from orchestration import nightly, service
-from orchestration.instance import open_instance
+from orchestration.automation import WHOLE_TAG
+from orchestration.instance import fail_dead_runs, open_instance
 from orchestration.settings import Settings
 from orchestration.watch import Watch
+from roadproof.errors import RoadproofError
 
 NIGHTLY = {"dagster/schedule_name": "nightly", "study": "city"}
 
@@ -87,6 +90,46 @@ def test_a_killed_run_is_closed_and_a_webhook_that_fails_is_called_again(home, h
     watch.look(later(minutes=22))
     assert len(hook.posts) == 2
     assert "webhook" not in shown(home)
+
+
+def test_a_run_that_was_killed_before_it_named_its_process_is_closed(home, instance, monkeypatch):
+    add_run(instance, "STARTING")
+    [run] = instance.get_runs()
+    instance.report_dagster_event(dg.DagsterEvent("PIPELINE_START", "build"), run.run_id)
+    fail_dead_runs(home, instance)
+    assert not instance.get_run_by_id(run.run_id).is_finished
+    monkeypatch.setattr("resources.warehouse._ATTENDED_SECONDS", -1)
+    fail_dead_runs(home, instance)
+    assert instance.get_run_by_id(run.run_id).is_failure
+
+
+def test_a_failure_that_a_person_has_mended_since_is_told_but_not_shown(home, hook, instance):
+    add_run(instance, "FAILURE")
+    add_run(instance, "SUCCESS", {"study": "city", WHOLE_TAG: "true"})
+    Watch(home, instance).look(later())
+    assert (shown(home), len(hook.posts)) == ("", 1)
+
+
+def test_a_failure_is_shown_for_a_study_that_does_not_load(home, hook, instance):
+    add_run(instance, "FAILURE")
+    home.study_file("city").write_text("sorce: 1\n")
+    Watch(home, instance).look(later())
+    assert "The nightly run of city on" in home.run("status").output
+
+
+def test_a_disk_too_full_for_the_history_is_told_once_and_named(home, hook, instance, monkeypatch):
+    def full(*_, **__):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    watch, now = Watch(home, instance), datetime(2026, 6, 2, 3, tzinfo=UTC)
+    monkeypatch.setattr(dg.DagsterInstance, "get_run_records", full)
+    for minutes in (0, 1, 11):
+        with pytest.raises(RoadproofError, match="no room to write"):
+            watch.look(now + timedelta(minutes=minutes))
+    [post] = hook.posts
+    assert "the disk is full" in post["text"]
+    for command in ("build", "prune"):
+        assert "no room to write" in home.run(command, fails=True).output
 
 
 def test_a_run_that_hangs_is_told_the_next_night(home, hook, instance):
