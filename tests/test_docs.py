@@ -181,7 +181,7 @@ def test_a_preset_a_family_and_an_audit_each_take_one_file(home, tmp_path):
         with (code / block.split()[1]).open("a", encoding="utf-8") as file:
             file.write(block)
     audits = code / "assets/audits.py"
-    audits.write_text(audits.read_text().replace("steps = [\n", f"steps = [\n{entry}", 1))
+    audits.write_text(audits.read_text().replace("steps = [\n", entry.removesuffix("]\n"), 1))
 
     home.write_rows("2020.csv", crashes(2020, 300))
     script = [sys.executable, "-c", BUILD_THE_ADDITIONS, home.root]
@@ -308,7 +308,7 @@ def test_the_finding_codes_described_are_those_of_every_kind_of_study(home):
     for text in (*studies, yaml.safe_dump(TABLE | monthly)):
         home.studies.joinpath("city.yaml").write_text(text, encoding="utf-8")
         claimed |= {code for step in plan(home, "city").steps for code in step.claims}
-    assert claimed == set(re.findall(r"^### `(\w+)`", page("findings.md"), re.MULTILINE))
+    assert sorted(claimed) == sorted(re.findall(r"^### `(\w+)`", page("findings.md"), re.MULTILINE))
 
 
 def test_every_page_preset_and_benchmark_is_listed():
