@@ -1,0 +1,8 @@
+kind: routes
+licence: Simulated
+source:
+  files:
+  - data/streets
+split:
+  holdout: 2
+  validation: 2
