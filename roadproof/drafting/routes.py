@@ -152,15 +152,13 @@ def _try_out(bench: Bench, draft: Draft, downloads: Path) -> None:
         return
     read_attributes(assembled, study.attributes, located.tables, bench.scratch)
     routes = len(assembled.labels)
-    chosen = "The newest" if study.track.dated else "In a seeded order, the last"
+    chosen = "The newest" if study.track.dated else "A random"
     told = (
         f"{chosen} 15% of the {routes:,} routes are sealed. Change it now if at all: the first "
         "build fixes it, and a change that unseals routes is then refused."
     )
     if routes < _FEWEST_TO_QUOTE:
-        told += (
-            f" No score is quoted from under five routes, which takes {_FEWEST_TO_QUOTE} in all."
-        )
+        told += f" A score is quoted only from five routes or more, so it takes {_FEWEST_TO_QUOTE} in all."
     if routes <= _FEWEST_TO_TRAIN:
         draft.keys["split"] = {"strategy": "none"}
         told = (

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from roadproof.evaluation.wording import family_name, figure, metric_name
+from roadproof.evaluation.wording import family_name, figure, metric_meaning, metric_name
+from roadproof.findings import Finding
 from roadproof.metrics.names import LOWER_IS_BETTER
 from roadproof.report.results import Results, Row
 from roadproof.words import counted, opening_line, percent
@@ -59,7 +60,8 @@ def model_answer(results: Results, experiment: str) -> Answer:
     codes = {one.code for one in found}
     told = [
         " ".join(_score_sentences(results, scores, guess, metric)),
-        f"{opening_line(family_name(model['family']))}, scored on {counted(main['rows'], 'record')}"
+        f"{opening_line(metric_name(metric))} is {metric_meaning(metric, results.focus())}. "
+        f"The model is {family_name(model['family'])}, scored on {counted(main['rows'], 'record')}"
         f": {part_name(main, model)}.",
     ]
     told += [one.message for one in found if one.code == "accepted_leak"]
@@ -71,11 +73,20 @@ def model_answer(results: Results, experiment: str) -> Answer:
         skilled = "no_skill" not in codes
     if not skilled:
         return Answer(MODEL_QUESTION, "bad", "Not shown to beat guessing", told)
+    if not _clears(main, guess[metric]):  # the headline must not seem to contradict the figures
+        how = (
+            f"The verdict rests on how it ranks “{results.focus()}” records."
+            if part == "holdout"
+            else "Compared record by record, its probabilities beat guessing by more than chance."
+        )
+        told.insert(
+            1, f"Its {metric_name(metric)} alone does not show that it beats guessing. {how}"
+        )
     if "accepted_leak" in codes:
         return Answer(MODEL_QUESTION, "caution", "Better than guessing, with a known leak", told)
     if part != "holdout":
         return Answer(MODEL_QUESTION, "caution", "Better than guessing, not yet confirmed", told)
-    if main["opening"] > 1 or main["seen"] or _breaches(results):
+    if main["opening"] > 1 or main["seen"] or breaches(results):
         return Answer(MODEL_QUESTION, "caution", "Better than guessing, on a used holdout", told)
     return Answer(MODEL_QUESTION, "good", "Better than guessing, on unseen records", told)
 
@@ -85,17 +96,17 @@ def seal_answer(results: Results) -> Answer:
     question, seal = "Has the holdout been opened?", results.one("seal")
     if not seal:
         return Answer(question, "plain", "Not known", ["This build did not read the ledger."])
+    doubts = [one.message for one in breaches(results)]
     if seal["state"] == "none":
         told = "The study seals no records, so it claims no score on unseen ones."
-        return Answer(question, "caution", "There is no holdout", [told, *_breaches(results)])
+        return Answer(question, "caution", "There is no holdout", [told, *doubts])
     number, records = seal["round"], counted(seal["holdout_rows"], "record")
     openings = results.rows("openings", round=number)
     question = question if number == 1 else f"Has the holdout of round {number} been opened?"
-    doubts = _breaches(results)
     if seal["state"] == "sealed":
         told = (
-            f"The holdout has {records}, set aside for one final test. No audit or model in this "
-            "report has seen them, and every score here is provisional until they are opened."
+            f"The holdout has {records}, set aside for one final test. No model in this report has "
+            "seen them, and every score here is provisional until they are opened."
         )
         if seal["seals"] and not seal["holdout_rows"]:
             told = f"The holdout has no settled record yet. {seal['seals']}"
@@ -125,9 +136,9 @@ def seal_answer(results: Results) -> Answer:
     return Answer(question, "caution" if doubts else "good", headline, [told, *doubts])
 
 
-def _breaches(results: Results) -> list[str]:
-    codes = ("seal_broken", "holdout_seen")
-    return [one.message for one in results.findings("split") if one.code in codes]
+def breaches(results: Results) -> list[Finding]:
+    """The findings that sealed records have been seen."""
+    return [one for one in results.findings("split") if one.code in ("seal_broken", "holdout_seen")]
 
 
 def _clears(score: Row, guess: Row) -> bool:
@@ -148,7 +159,7 @@ def _score_sentences(
         told += f", where guessing scores {guess[metric]['value']:.3f}"
         told += " (lower is better)" * (metric in LOWER_IS_BETTER)
     sentences = [f"{told}."]
-    focus = (results.one("classes", focus=True) or {}).get("label")
+    focus = results.focus()
     if focus and _clears(ranking, guess["average_precision"]):
         sentences.append(
             f"On average, the records that it ranks highest are “{focus}” "

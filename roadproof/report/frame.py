@@ -8,7 +8,7 @@ from pathlib import Path
 import jinja2
 
 from roadproof import words
-from roadproof.evaluation.wording import family_name, figure, metric_name
+from roadproof.evaluation.wording import family_name, figure, metric_meaning, metric_name
 from roadproof.findings import Finding
 from roadproof.metrics.names import LOWER_IS_BETTER
 from roadproof.report import answers
@@ -56,16 +56,19 @@ def _templates() -> jinja2.Environment:
         "family": family_name,
         "figure": figure,
         "listed": words.listed,
+        "meaning": metric_meaning,
         "metric": metric_name,
         "opening_line": words.opening_line,
         "percent": words.percent,
         "png": lambda content: f"data:image/png;base64,{base64.b64encode(content).decode()}",
         "points": lambda rows, *keys: [[templates.getitem(row, k) for k in keys] for row in rows],
+        "signed": lambda number: f"{number:+.3f}".replace("-", "−"),
         "tick": lambda share: f"{share * 100:zg}%".replace("-", "−"),
     }
     templates.globals |= {
         "LOWER_IS_BETTER": LOWER_IS_BETTER,
         "best_part": answers.best_part,
+        "breaches": answers.breaches,
         "part_name": answers.part_name,
         "scale": Scale.around,
     }

@@ -60,10 +60,8 @@ def label_answer(study: TableStudy, results: Results, spans: Sequence[Span]) -> 
         )
     if not told:
         told.append("The audits found no fault in how the label was recorded.")
-    if not study.feed:
-        told.append("The study names no reporting feed, so agencies were not compared.")
-    if not study.date:
-        told.append("It has no date, so changes over time were not looked for.")
+    gaps = uncompared(study, results)
+    told += [f"{why}, so {what} were not compared." for what, why in gaps.items()]
     told = [" ".join(told), *_about_leaks(study, results)]
     if _GRAVE & set(live):
         return Answer(_QUESTION, "bad", "No, it is not recorded consistently", told)
@@ -72,6 +70,23 @@ def label_answer(study: TableStudy, results: Results, spans: Sequence[Span]) -> 
     return Answer(
         _QUESTION, "good", "In the records used, yes" if avoided else "No fault found", told
     )
+
+
+def uncompared(study: TableStudy, results: Results) -> dict[str, str]:
+    """Of `agencies` and `periods`, those that the reporter audit could not compare, with why."""
+    feeds = {row["feed"] for row in results.rows("label_by_feed")}
+    windows = results.rows("feed_windows")
+    months = {f"{row[end]:%Y-%m}" for row in windows for end in ("first_day", "last_day")}
+    why = {}
+    if not study.feed:
+        why["agencies"] = "The study has no column for who reported each crash"
+    elif len(feeds) == 1:
+        why["agencies"] = f"Every unsealed record has the same {study.feed}"
+    if not study.date:
+        why["periods"] = "The study names no date"
+    elif len(months) == 1:
+        why["periods"] = "The unsealed records all fall in one month"
+    return why
 
 
 def _avoided(results: Results, spans: Sequence[Span]) -> set[str]:

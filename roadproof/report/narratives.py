@@ -71,7 +71,7 @@ def sheet_answer(study: NarrativeStudy, results: Results) -> Answer:
     pending = results.count("review_queue", reason="likely_label_error", status="pending")
     told = [
         f"The reader disputes {audit['disputed']:,} of {counted(audit['compared'], 'label')}. A "
-        f"dispute can be either's mistake, so a person decides: {pending:,} are still to be decided."
+        f"dispute can be either's mistake, so a person decides. Still to be decided: {pending:,}."
     ]
     told += [
         one.message
@@ -108,13 +108,17 @@ def _reader_answer(study: NarrativeStudy, results: Results, experiment: str) -> 
     if not (score and model and score["valid"]):
         return Answer(question, general.tone, general.headline, general.evidence)
     told = [
-        f"Against the sheet as it was given, its accuracy is {figure(score)}, on "
-        f"{counted(score['rows'], 'case')}: {part_name(score, model)}."
+        f"That is against the sheet as it was given, and could be from {percent(score['low'])} to "
+        f"{percent(score['high'])}{' by weight' * bool(score.get('weighted'))}. Always giving the "
+        f"commonest answer scores {percent(score['baseline'])}.",
+        f"It was scored on {counted(score['rows'], 'case')}: {part_name(score, model)}.",
     ]
     if (corrected := results.one("corrected_scores", **where)) and corrected["corrected"]:
         told.append(
-            f"With {counted(corrected['corrected'], 'label')} corrected it is {figure(corrected)}. "
+            f"With {counted(corrected['corrected'], 'label')} corrected, its accuracy is "
+            f"{figure(corrected)}. "
             "That flatters it, as mostly the labels that it disputes get a second look."
         )
+    told += [f"{general.headline}."] * (general.tone == "bad")
     told += [one.message for one in results.findings("campaign")]
     return Answer(question, general.tone, f"{percent(score['value'])} agree with the sheet", told)

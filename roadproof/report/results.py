@@ -57,6 +57,10 @@ class Results:
         found = self._matching(table, where)
         return 0 if found is None else len(found)
 
+    def focus(self) -> str:
+        """The class that matters most. Empty until the records are built."""
+        return (self.one("classes", focus=True) or {"label": ""})["label"]
+
     def findings(self, *steps: str) -> list[Finding]:
         """What these steps found."""
         return [one for name in steps if name in self.steps for one in self.steps[name].findings]

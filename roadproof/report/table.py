@@ -7,7 +7,7 @@ from roadproof.explain.stand_in import StandIn
 from roadproof.report.ablation import Change, Worth, block_worths, learning_curve
 from roadproof.report.answers import MODEL_QUESTION, Answer, Tone, model_answer, seal_answer
 from roadproof.report.frame import site_files
-from roadproof.report.label import Span, blockers, label_answer
+from roadproof.report.label import Span, blockers, label_answer, uncompared
 from roadproof.report.results import Results, Row
 from roadproof.study.splits import CountSplit, NoSplit, ShareSplit
 from roadproof.study.table import TableExperiment, TableStudy
@@ -43,6 +43,7 @@ def table_site(study: TableStudy, results: Results, spans: Sequence[Span]) -> di
         study=study,
         chapters=chapters,
         label=label_answer(study, results, spans),
+        uncompared=uncompared(study, results),
         seal=seal_answer(results),
     )
 
@@ -97,10 +98,11 @@ def _bounds_answer(results: Results, name: str) -> Answer:
         told = [f"The bounds are not quoted: {reason}."]
         return Answer(_BOUNDS_QUESTION, "caution", "Too little evidence to say", told)
     codes = {one.code for one in results.findings(f"{name}/bounds")}
+    banded, majority = ", with numbers grouped into bands,", bounds["majority_accuracy"]["value"]
     told = [
-        f"The best possible accuracy with these features{' as binned' * ('binned_features' in codes)} "
+        f"The best possible accuracy from these features{banded * ('binned_features' in codes)} "
         "lies in that range, with 95% confidence. Always giving the commonest answer scores "
-        f"{percent(bounds['majority_accuracy']['value'])}."
+        f"{percent(majority)} on these records."
     ]
     if "sparse_cells" in codes:
         told.append(

@@ -63,6 +63,10 @@ def test_the_figures_are_the_tables(built_once, report):
     assert f"{len(home.sealed())} records" in verdict
     assert "No, it is sealed" in verdict
     assert "partial" not in verdict
+    assert "likeliest" not in page.inner_text("#calibration-main"), (
+        "with two classes, it is the focus's"
+    )
+    assert "Cross-validation" in page.inner_text("#glossary")
     assert page.locator('a[href="main/what-if.html"]').count() == 1
     assert CITY["licence"] in page.inner_text("#licence")
 
