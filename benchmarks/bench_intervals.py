@@ -1,6 +1,7 @@
 """Cluster intervals on simulated days: speed against a scikit-learn loop, and coverage."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 from sklearn.metrics import average_precision_score
@@ -27,14 +28,14 @@ def simulate_days(
 
 
 def coverage(
-    metric: Metric, simulations: int, rows_a_day: int, resamples: int = RESAMPLES
+    metric: Metric, simulations: int, rows_a_day: int, resamples: int = RESAMPLES, days: int = 180
 ) -> tuple[float, float]:
-    """How often day-clustered and row-wise intervals from 180 days hold the population's value."""
+    """How often day-clustered and row-wise intervals hold the population's value."""
     rng = np.random.default_rng(0)
     truth = point_score(metric, *simulate_days(rng, 4_000_000, 4_000_000, -2)[:2], 1)
     covered = np.zeros(2)
     for seed in range(simulations):
-        y, proba, day = simulate_days(rng, 180 * rows_a_day, 180, -2)
+        y, proba, day = simulate_days(rng, days * rows_a_day, days, -2)
         found = [cluster_interval(y, proba, by, metric, resamples, seed) for by in (day, None)]
         covered += [score.low <= truth <= score.high for score in found]
     by_day, by_row = covered / simulations
@@ -74,9 +75,9 @@ def run() -> Iterator[Comparison | str]:
     y = rng.multinomial(1, proba).argmax(axis=1)
     seconds, _ = timed(lambda: score_all(y, proba, None, 2), repeats=2)
     yield Comparison("every metric row-wise, 250,000 simulated rows, 3 classes", seconds)
-    for metric in ("average_precision", "log_loss", "mcc"):
-        by_day, by_row = coverage(metric, simulations=1000, rows_a_day=50)
+    for metric, days in product(("average_precision", "log_loss", "mcc"), (180, 20, 5)):
+        by_day, by_row = coverage(metric, simulations=1000, rows_a_day=9000 // days, days=days)
         yield (
-            f"coverage of 95% {metric} intervals, 1,000 simulations of 180 days: "
+            f"coverage of 95% {metric} intervals, 1,000 simulations of {days} days: "
             f"{by_day:.1%} by day, {by_row:.1%} row-wise"
         )

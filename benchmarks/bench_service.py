@@ -1,4 +1,4 @@
-"""The service's fixed costs, on simulated studies: loading definitions, and a build with no work."""
+"""The service's fixed costs, on simulated studies: the demo, definitions and a build with no work."""
 
 import os
 import subprocess
@@ -20,6 +20,8 @@ print(len({key.path[0] for key in repository.asset_graph.get_all_asset_keys() if
 
 
 def run() -> Iterator[object]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Comparison("roadproof demo", roadproof(Path(folder), "demo"))
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
         write_saaq(home / "data" / "simulated-saaq", rows=5000)
