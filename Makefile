@@ -1,7 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# https://download.pytorch.org/whl/cpu has torch's CPU build, which is gigabytes smaller than PyPI's.
+TORCH_INDEX ?=
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL_TORCH := $(if $(TORCH_INDEX),$(INSTALL) --no-deps --index-url '$(TORCH_INDEX)' torch torchvision)
 
 .PHONY: install demo test lint browser
 
@@ -27,9 +30,11 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) .
+	$(INSTALL_TORCH)
+	$(INSTALL) --editable .
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[dev]'
+	$(INSTALL_TORCH)
+	$(INSTALL) --editable '.[dev]'
 	touch $@ $(VENV)/.installed
