@@ -12,7 +12,7 @@ from roadproof.errors import RoadproofError
 from roadproof.evaluation.judging import Judged
 from roadproof.extracts.load import load
 from roadproof.extracts.locate import locate
-from roadproof.extracts.spelling import fold
+from roadproof.extracts.spelling import loose
 from roadproof.sql import connect
 from roadproof.study.columns import Column, Source
 
@@ -48,9 +48,10 @@ def read_predictions(
     group, weight = group or spelt.get("group"), weight or spelt.get("weight")
     if weight and weight.lower() in ("label", "prediction", (group or "").lower()):
         raise RoadproofError(f"{weight} cannot be the weight too. Name a column of its own.")
-    # As text, since a category would blank a class named NA and merge 1 with 1.0.
+    classes = tuple(name[2:] for name in names)
+    named = Column(codes=dict.fromkeys(classes, ""))  # as text, since 1 and 1.0 may both be classes
     columns = {name: Column(type="number") for name in filter(None, [*names, weight])}
-    columns |= {"label": Column(), "prediction": Column(optional=True)}
+    columns |= {"label": named, "prediction": named.model_copy(update={"optional": True})}
     table = _read(path, columns | ({group: Column(type="category")} if group else {}))
     if not len(table):
         raise RoadproofError(f"{path.name} has a header but no rows.")
@@ -62,7 +63,6 @@ def read_predictions(
                 f"{path.name}, line {line}: {cause} ({(~holds).sum():,} such rows)."
             )
 
-    classes = tuple(name[2:] for name in names)
     proba = np.column_stack([table[name].to_numpy() for name in names])
     require(
         (proba.min(axis=1) >= 0) & (proba.max(axis=1) <= 1),
@@ -85,7 +85,7 @@ def read_predictions(
     if group:
         require(table[group].is_valid().to_numpy(), f"{group} is blank")
         # Numbered groups keep their order, which decides the resamples.
-        keys = table[group].to_pylist()
+        keys = pc.utf8_lower(table[group]).to_pylist()
         ranks = {key: at for at, key in enumerate(sorted(set(keys), key=lambda k: (len(k), k)))}
         groups = np.array([ranks[key] for key in keys])
     weights = table[weight].to_numpy() if weight else None
@@ -130,11 +130,11 @@ def _read(path: Path, columns: dict[str, Column]) -> pa.Table:
 
 def _class_indices(column: pa.ChunkedArray, classes: tuple[str, ...]) -> np.ndarray:
     """-1 for no class. A leading apostrophe is how a spreadsheet is told that `-x` is text."""
-    known = {fold(name).removesuffix(".0"): at for at, name in enumerate(classes)}
+    known = {loose(name): at for at, name in enumerate(classes)}
     exact = {name: at for at, name in enumerate(classes)}
     spelt = pc.unique(column)
     found = [
-        exact.get(text, known.get(fold(text or "").removeprefix("'").removesuffix(".0"), -1))
+        exact.get(text, known.get(loose((text or "").removeprefix("'")), -1))
         for text in spelt.to_pylist()
     ]
     return np.array(found, dtype=np.int64)[pc.index_in(column, spelt).to_numpy()]

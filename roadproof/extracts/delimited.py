@@ -25,6 +25,7 @@ from roadproof.extracts.headers import HEAD_ROWS, first_record, header_row, key
 from roadproof.study.columns import Source
 
 BLOCK_BYTES = 16 * 2**20
+_CACHED_BYTES = 2**19  # Arrow parses a third faster in parts that stay in the processor's cache
 _DELIMITERS = ",;\t| "
 _BARE_ROWS = 20
 _SPACING = re.compile(rb'("(?:[^"]|"")*+")|(?m:^[ \t]++|[ \t]++$)|([ \t])[ \t]*+')
@@ -48,24 +49,18 @@ def open_text(name: str, path: Path, source: Source, known: Collection[str]) -> 
         heads: list[_Head | None] = [_declared(start, one, source.header) for one in present]
     else:
         # Prose has spaces too, so they divide fields only where that gives declared columns.
-        spaced = len(known) > 1 or source.delimiter
-        heads = [_head(name, start, one, known) for one in present if spaced or one != " "]
-        heads = [h for h in heads if h and (source.delimiter or h.delimiter != " " or h.is_table)]
-        heads = heads or [_head(name, start, source.delimiter or ",", known)]
+        heads = [_head(name, start, one, known) for one in present if one != " "]
+        if " " in present and not any(head and head.is_table for head in heads):
+            spaced = _head(name, start, " ", known) if len(known) > 1 or source.delimiter else None
+            heads += [spaced] if spaced and (source.delimiter or spaced.is_table) else []
+        heads = [*filter(None, heads)] or [_head(name, start, source.delimiter or ",", known)]
     head = max(filter(None, heads), key=lambda head: head.merit, default=None)
     if head and source.header and not head.merit[0]:
         raise wrong_header(name, head.merit[-1], source.header)
     if head is None:
         raise no_header(name)
-    reader = _Reader(text, head)
-    return Grid(
-        name,
-        head.header,
-        reader.blocks,
-        head.titles,
-        head.delimiter,
-        lambda: text.encoding or "ascii",
-    )
+    blocks = _Reader(text, head).blocks
+    return Grid(name, head.header, blocks, head.titles, head.delimiter, text.encoding)
 
 
 @dataclass(frozen=True)
@@ -212,12 +207,13 @@ class _Reader:
                 line += count
             else:
                 whole, lines, misfits, stop, line = self._sort(text, stop, line, unfinished)
-                yield Block(np.array(lines, np.int64), self._parse(whole), misfits, last)
+                columns = self._parse(whole, limits.ROW_BYTES)
+                yield Block(np.array(lines, np.int64), columns, misfits, last)
             rest = text[stop:]
 
     def _one_row_a_line(self, text: memoryview, count: int) -> list[pa.Array] | None:
         try:
-            columns = self._parse(text)
+            columns = self._parse(text, min(_CACHED_BYTES, limits.ROW_BYTES))
         except pa.ArrowInvalid:
             return None
         plain = len(columns[0]) == count and not (count and "\n" in columns[-1][-1].as_py())
@@ -255,15 +251,13 @@ class _Reader:
         cells = [cell.strip('"') for cell in cells]
         return Misfit(line, cells, reason, unfinished and len(cells) < self._width)
 
-    def _parse(self, text: bytes | memoryview) -> list[pa.Array]:
+    def _parse(self, text: bytes | memoryview, longest_row: int) -> list[pa.Array]:
         names = [str(at) for at in range(self._width)]
         if not text:
             return [pa.array([], pa.string()) for _ in names]
         table = pyarrow.csv.read_csv(
             pa.py_buffer(text),
-            pyarrow.csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=limits.ROW_BYTES
-            ),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=longest_row),
             pyarrow.csv.ParseOptions(
                 delimiter=self._head.delimiter, newlines_in_values=True, ignore_empty_lines=False
             ),

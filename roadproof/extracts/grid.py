@@ -10,19 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from roadproof.errors import RoadproofError
+from roadproof.extracts.footers import FOOTER_ROWS, footer_line
 from roadproof.extracts.headers import key
 from roadproof.extracts.spelling import SPACE, fold, tidy
 
-_FOOTER_ROWS = 20
-_TOTAL = re.compile(
-    r"((grand|sub|overall)[ -]?)?(totals?|totaux|totales?|totais|totaal|sum|summe|somme|soma|suma"
-    r"|gesamt(summe|ergebnis)?|insgesamt|合計|合计|итого)"
-    r"( (g[eé]n[eé]ral|geral|rows|records|count|all|\(?\d.*))? ?:?"
-)
-_NOTE = re.compile(
-    r"[#*©`].*|\(?[\d,.]+ (rows?|records?|lignes?)\b.*|(sources?|notes?|fonte|quelle|total) ?:.*"
-    r"|(generated|exported|printed|end of|page|copyright)\b.*"
-)
 _UNIT = re.compile(r"-+|\(\D+\)|\[\D+\]|[$€£%]|°[cf]?|km(/h)?|m/s|mph|kg|deg(rees)?|usd|eur")
 
 
@@ -56,7 +47,7 @@ class Grid:
     blocks: Callable[[], Iterator[Block]] = field(repr=False)
     titles: int = 0
     delimiter: str | None = None
-    encoding: Callable[[], str | None] = lambda: None
+    encoding: str | None = None
 
 
 def no_header(name: str) -> RoadproofError:
@@ -88,7 +79,8 @@ def records(grid: Grid) -> Iterator[Block]:
         gaps = {*block.lines[empty].tolist()}
         gaps.update(one.line for one in block.misfits if not any(map(key, one.cells)))
         misfits = [one for one in block.misfits if one.line not in gaps]
-        if block.last and (footer := _footer_line(block, keep, misfits, gaps)):
+        tail = _tail(block, keep, misfits) if block.last else {}
+        if footer := footer_line(tail, block.lines, block.columns, gaps):
             keep &= block.lines < footer
             misfits = [one for one in misfits if one.line < footer]
         if misfits and misfits[-1].unfinished:
@@ -100,6 +92,15 @@ def records(grid: Grid) -> Iterator[Block]:
         columns = [cells.filter(keep) for cells in block.columns] if dropped else block.columns
         skipped = dropped + len(block.misfits) - len(misfits)
         yield Block(block.lines[keep], columns, misfits, block.last, skipped)
+
+
+def _tail(
+    block: Block, keep: npt.NDArray[np.bool_], misfits: Sequence[Misfit]
+) -> dict[int, Sequence[str]]:
+    tail = {one.line: one.cells for one in misfits[-FOOTER_ROWS:]}
+    rows = np.flatnonzero(keep)[-FOOTER_ROWS:]
+    cells = zip(*(column.take(rows).to_pylist() for column in block.columns), strict=True)
+    return tail | dict(zip(block.lines[rows].tolist(), cells, strict=True))
 
 
 def _rows_where(block: Block, test: Callable[[int, pa.Array], pa.Array]) -> npt.NDArray[np.intp]:
@@ -123,34 +124,3 @@ def _is_header(cells: pa.Array, name: str) -> pa.Array:
 def _are_units(cells: Sequence[str]) -> bool:
     filled = [cell for cell in map(fold, cells) if cell]
     return len(cells) > 2 and bool(filled) and all(map(_UNIT.fullmatch, filled))
-
-
-def _footer_line(
-    block: Block, keep: npt.NDArray[np.bool_], misfits: Sequence[Misfit], gaps: set[int]
-) -> int | None:
-    """Where the totals and notes that close the table begin, if it has any."""
-    tail = {one.line: one.cells for one in misfits[-_FOOTER_ROWS:]}
-    for row in np.flatnonzero(keep)[-_FOOTER_ROWS:]:
-        tail[int(block.lines[row])] = [cells[row].as_py() for cells in block.columns]
-    start = None
-    for line in sorted(tail, reverse=True):
-        filled = [(at, fold(cell)) for at, cell in enumerate(tail[line]) if key(cell)]
-        at, first = filled[0] if filled else (0, "")
-        alone = len(filled) == 1 and len(block.columns) > 2
-        if alone and (_NOTE.fullmatch(first) or (line - 1 in gaps and " " in first)):
-            start = line
-        elif _TOTAL.fullmatch(first) and not any(re.search("[a-z]{2}", c) for _, c in filled[1:]):
-            if _is_a_value(block, at, first, line):
-                break
-            start = line
-        elif not (alone and " " in first):
-            break
-    return start
-
-
-def _is_a_value(block: Block, at: int, word: str, line: int) -> bool:
-    """Whether records above use the word too, as a column for the extent of damage might."""
-    if at >= len(block.columns):
-        return False
-    above = block.columns[at].filter(block.lines < line)
-    return bool(pc.any(pc.equal(pc.utf8_lower(above), word)).as_py())

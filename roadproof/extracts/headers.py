@@ -27,7 +27,8 @@ def header_row(rows: Sequence[Sequence[str]], known: Collection[str]) -> int | N
     It is the row that names most `known` keys. Failing that, it is the first row that is about
     as full as any, since titles are short.
     """
-    filled = [[cell for cell in map(key, row) if cell] for row in rows]
+    keys = {cell: key(cell) for cell in set().union(*rows)}
+    filled = [[keys[cell] for cell in row if keys[cell]] for row in rows]
     fullest = max(map(len, filled), default=0)
     wide = [at for at, cells in enumerate(filled) if len(cells) > fullest / 2]
     named = [len(set(cells).intersection(known)) for cells in filled]

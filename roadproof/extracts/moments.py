@@ -7,6 +7,7 @@ That is the column's `zone` or, without one, wherever the moment's own offset sa
 import datetime
 import re
 import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -35,12 +36,16 @@ _MONTHS = (
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b")
 _ISO = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,9})?)?)?$"
 _DAY_ZERO = r"^(1899-12-3\d|1900-01-0[01]|1970-01-01)[ T]"  # what programs put before a bare time
-_MOMENT = r"(?i)^(?P<day>.*?)(?:(?:[ ,t]+| at )(?P<clock>\d{1,2}(?:[:h]\d\d.*| ?[ap]\.?m\.?)))?$"
+_MOMENT = (
+    r"(?i)^(?P<day>.*?)(?:[.,]0|(?:[ ,:t]+| at )"
+    r"(?P<clock>\d{1,2}(?:[:h]\d\d.*|\d{4}(?:\D.*)?| ?[ap]\.?m\.?)))?$"
+)
 _CLOCK = re.compile(
-    r"(?P<h>\d{1,2}?)(?:[:h.]?(?P<m>\d\d)(?::(?P<s>\d\d)(?:[.,](?P<f>\d+))?)?)?h?"
+    r"(?P<h>\d{1,2}?)(?:[:h.]?(?P<m>\d\d)(?:(?::|(?<=^\d{4}))(?P<s>\d\d)(?:[.,](?P<f>\d+))?)?)?h?"
     r" ?(?:(?P<half>[ap])\.? ?m\.?)? ?(?P<utc>z|utc|gmt)?"
     r" ?(?:(?P<sign>[-+])(?P<hours>[01]\d)(?::?(?P<minutes>00|30|45))?)?"
 )
+_SHORT = re.compile(r"\d\d[-/.]\d\d[-/.]\d\d")
 _LAST_YEAR = 2068  # where POSIX turns two-digit years back to the 1900s
 
 Day = datetime.date | None
@@ -56,6 +61,8 @@ class Moments:
     """In UTC, with no `zone` to take them to."""
     dayless: npt.NDArray[np.bool_]
     """A year and a month, with no `precision` to allow it."""
+    short: set[str]
+    """The days that are written as three pairs of digits, of which the first may be the year."""
 
 
 def read_plain_moments(texts: pa.Array, column: Column) -> pa.Array:
@@ -74,7 +81,7 @@ def read_moments(texts: pa.Array, column: Column) -> Moments:
         return _read_spelt(texts, column)
     spelt = _read_spelt(pc.if_else(is_iso, None, texts), column)
     first, second = pc.coalesce(iso, spelt.day_first), pc.coalesce(iso, spelt.month_first)
-    return Moments(first, second, spelt.unplaced, spelt.dayless)
+    return Moments(first, second, spelt.unplaced, spelt.dayless, spelt.short)
 
 
 def _iso(texts: pa.Array, zone: str | None = None) -> pa.Array:
@@ -130,12 +137,19 @@ def _read_spelt(texts: pa.Array, column: Column) -> Moments:
         np.asarray(in_utc) & (not column.zone),
         np.asarray(partial) & (not column.precision),
     )
-    return Moments(read(0), read(1), unplaced, dayless)
+    short = {text for text in spelt_days if _SHORT.fullmatch(text)}
+    return Moments(read(0), read(1), unplaced, dayless, short)
+
+
+def look_year_first(short: Collection[str]) -> bool:
+    """Whether such days would span more years than days of the month, as 21-03-19 and 21-03-20 do."""
+    firsts, middles, lasts = ({day[at : at + 2] for day in short} for at in (0, 3, 6))
+    return len(lasts) > max(len(firsts), 4) and max(middles) <= "12" and max(lasts) <= "31"
 
 
 def read_times(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Times of day, which no convention affects: 8:42, 08:42:00, 8:42 PM, 8h42 or 0842."""
-    clocks = pc.replace_substring_regex(texts, _DAY_ZERO, "")
+    clocks = pc.replace_substring_regex(texts, rf"{_DAY_ZERO}|^(\d{{3,4}})[.,]0$", r"\2")
     bands = pc.match_substring_regex(clocks, r"^[^:]*(:\d\d)? ?-")  # 08:00-09:00 has no offset
     texts = pc.if_else(bands, None, clocks)
     values = pa.array(

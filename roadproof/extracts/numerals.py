@@ -8,11 +8,15 @@ _NUMBER = (
     r"^[-+]?((\d+|[1-9]\d{{0,2}}([{group} ']\d{{3}})+|[1-9]\d?({group}\d\d)+{group}\d{{3}})"
     r"({mark}\d*)?|{mark}\d+)([eE][-+]?\d+)?$"
 )
+# As accounts write negatives. Without a fraction, (1) may be a footnote and 65- an open band.
+_NEGATIVE = r"^\((.*[.,]\d+)\)$|^(.*[.,]\d+)-$"
 _NULL = pa.nulls(1, pa.string())[0]  # `pa.scalar` would import pandas
 
 
 def read_numbers(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Each text read with a decimal point, and with a decimal comma; null where it cannot be."""
+    if pc.any(pc.or_(pc.ends_with(texts, ")"), pc.ends_with(texts, "-"))).as_py():
+        texts = pc.replace_substring_regex(texts, _NEGATIVE, r"-\1\2")
     point, comma = (_standard(texts, *marks).cast(pa.float64()) for marks in (".,", ",."))
     return _finite(point), _finite(comma)
 

@@ -97,10 +97,11 @@ def _try(kind: ColumnType, files: list[pa.Array]) -> _Trial:
     failed, filled = sum(c.failed for c in casters), sum(c.filled for c in casters)
     loads = all(2 * caster.failed <= caster.filled for caster in casters)
     fits = loads and filled > 0 and failed <= _UNREADABLE_SHARE.get(kind, 0.02) * filled
-    unsettled = any(caster.unsettled for caster in casters)
+    shown = [caster.convention for caster in casters]
+    unsettled = any(one.unsettled for one in shown)
     joined = pa.concat_arrays([v.dictionary_decode() if kind == "category" else v for v in values])
-    conventions = {c.convention for c in casters if any(c.evidence) and c.convention is not None}
-    assumed = any(c.first_doubt and not any(c.evidence) for c in casters)
+    conventions = {one.side for one in shown if any(one.evidence) and one.side is not None}
+    assumed = any(one.first_doubt and not any(one.evidence) for one in shown)
     in_utc = any(caster.first_in_utc for caster in casters)
     months = sum(caster.months for caster in casters) > 0.98 * filled
     return _Trial(joined.drop_null(), fits, failed, unsettled, conventions, assumed, in_utc, months)

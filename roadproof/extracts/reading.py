@@ -3,6 +3,7 @@
 Any row may be a sealed record, so no message and no reject ever quotes a cell.
 """
 
+import re
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -18,10 +19,12 @@ import pyarrow.parquet as pq
 from roadproof import digests
 from roadproof.errors import RoadproofError
 from roadproof.extracts.archives import Member
-from roadproof.extracts.cells import Caster, doubt_points
+from roadproof.extracts.cells import Caster
+from roadproof.extracts.conventions import doubt_points
 from roadproof.extracts.delimited import open_text
 from roadproof.extracts.grid import Block, Grid, records
 from roadproof.extracts.headers import Names
+from roadproof.extracts.moments import look_year_first
 from roadproof.extracts.typed import open_parquet, open_workbook
 from roadproof.study.columns import Source
 
@@ -30,6 +33,7 @@ Item = TypeVar("Item")
 _PROGRESS_ROWS = 500_000
 _THREADED_BYTES = 2**20
 _STRAY_SHARE = 0.01
+_SERIALS = {"date": "9{5}([.,]9+)?", "datetime": "9{5}([.,]9+)?", "time": "9[.,]9{3,}"}
 _UNREADABLE = pa.list_(pa.struct([("name", pa.string()), ("text", pa.string())]))
 
 
@@ -78,10 +82,11 @@ class Reading:
         """Read it into `folder`, by way of `scratch`, which must be on the same disk."""
         name, partial = self._member.name, scratch / "piece"
         piece = self._pass(partial, progress)
-        doubt_points(self._casters.values(), self._grid.delimiter)
+        conventions = [caster.convention for caster in self._casters.values()]
+        doubt_points(conventions, self._grid.delimiter)
         for column, caster in self._casters.items():
             _check(name, column, caster)
-        if any(caster.misread for caster in self._casters.values()):
+        if any(one.misread for one in conventions):
             progress(f"Reading {name} again, now that its dates and numbers are settled")
             for caster in self._casters.values():
                 caster.restart()
@@ -122,7 +127,7 @@ class Reading:
             rejects=rejects,
             skipped=skipped,
             empty=np.flatnonzero(blanks == rows).tolist(),
-            encoding=grid.encoding(),
+            encoding=grid.encoding,
             delimiter=grid.delimiter,
         )
 
@@ -195,14 +200,20 @@ def _unreadable(
 
 def _check(file: str, name: str, caster: Caster) -> None:
     kind = caster.column.type
-    if caster.unsettled:
+    if caster.convention.unsettled:
         remedy = (
             "have a decimal point or a decimal comma. Set `decimal: point` or `decimal: comma`"
             if kind in ("integer", "number")
             else "be day-first or month-first. Set `order: day-first` or `order: month-first`"
         )
         raise RoadproofError(
-            f"{file}, column {name}: {caster.first_doubt}, which could {remedy} on the column."
+            f"{file}, column {name}: {caster.convention.first_doubt}, which could {remedy} on "
+            "the column."
+        )
+    if not caster.column.order and look_year_first(caster.short_dates):
+        raise RoadproofError(
+            f"{file}, column {name}: its dates have two-digit years, which seem to come first. "
+            "Save them with the year in full or, if it comes last, set `order` on the column."
         )
     if caster.first_in_utc:
         raise RoadproofError(
@@ -216,9 +227,9 @@ def _check(file: str, name: str, caster: Caster) -> None:
             "day. Set `type: date` and `precision: month` on the column to keep months alone."
         )
     if caster.first_failure and 2 * caster.failed > caster.filled:
-        serial = kind.startswith("date") and caster.first_failure.shape.split(".")[0] == "99999"
+        serial = kind in _SERIALS and re.fullmatch(_SERIALS[kind], caster.first_failure.shape)
         remedy = (
-            "These look like a spreadsheet's day numbers: format them as dates and save again"
+            "These look like a spreadsheet's day numbers: format them as dates or times and save again"
             if serial
             else "Give the column another type, or list the codes that mean blank under `missing`"
         )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from roadproof.errors import RoadproofError
+from roadproof.extracts.spelling import code_of
 from roadproof.findings import Finding
 from roadproof.sql import Connection, identifier, literal
 from roadproof.study.expressions import enclosed
@@ -32,7 +33,7 @@ def label_sql(target: Target, classes: Sequence[Class]) -> str:
     cases = " ".join(
         f"WHEN {_folded(literal(outcome))} THEN {literal(one.label)}"
         for one in classes
-        for outcome in one.outcomes
+        for outcome in dict.fromkeys((*one.outcomes, *map(code_of, one.outcomes)))
     )
     return f"CASE {_folded(_outcome(target))} {cases} END"
 

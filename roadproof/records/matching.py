@@ -1,9 +1,14 @@
-"""When two spellings are one id. Case, spaces and a spreadsheet's `.0` do not count, while
-leading zeros and every other sign do."""
+"""When two spellings are one id. Case, spaces, the script of digits and a spreadsheet's `.0` do not
+count, while leading zeros and every other sign do."""
 
 from collections.abc import Iterable
 
 from roadproof.sql import Connection, identifier
+
+_ZEROS = (
+    "\u0660\u06f0\u0966\u09e6\u0e50\uff10"  # Arabic, Persian, Devanagari, Bengali, Thai, full-width
+)
+_DIGITS = "".join(chr(ord(zero) + n) for zero in _ZEROS for n in range(10))
 
 
 def exact_sql(names: Iterable[str]) -> str:
@@ -14,12 +19,17 @@ def exact_sql(names: Iterable[str]) -> str:
 def folded_sql(names: Iterable[str]) -> str:
     """SQL that is equal for the spellings of one key."""
     spaced = (
-        rf"regexp_replace(lower(nfc_normalize({identifier(name)}::VARCHAR)), '[\s\p{{Z}}]+', ' ', 'g')"
+        rf"regexp_replace(lower({_ascii_digits(f'{identifier(name)}::VARCHAR')}), '[\s\p{{Z}}]+', ' ', 'g')"
         for name in names
     )
     return " || chr(31) || ".join(
         rf"regexp_replace({one}, '^(-?\d+)[.,]00?$', '\1')" for one in spaced
     )
+
+
+def _ascii_digits(text: str) -> str:
+    translated = f"translate(nfc_normalize({text}), '{_DIGITS}', '{'0123456789' * len(_ZEROS)}')"
+    return f"if(strlen({text}) = length({text}), {text}, {translated})"  # translating is slow
 
 
 def write_spellings(con: Connection, ids: list[str], rows: str, files: list[str]) -> None:

@@ -3,6 +3,8 @@
 import re
 from datetime import datetime, timedelta, timezone, tzinfo
 
+from roadproof.extracts.spelling import plain
+
 _DATED = re.compile(
     r"(?<!\d)((?:19|20)\d\d)[-_.:/]?(\d\d)[-_.:/]?(\d\d)(?:(?P<iso>T)|[-_ ])?"
     r"(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)(?:[.,](?P<fraction>\d+)|[-_]?(?P<milli>\d{3})(?!\d))?(?!\d)"
@@ -24,7 +26,7 @@ def in_name(stem: str, zone: tzinfo) -> tuple[float | None, str]:
 
 def in_cell(text: str, zone: tzinfo) -> float | None:
     """A year-first date and time, unix time from seconds to nanoseconds, or plain seconds."""
-    text = text.strip()
+    text = plain(text).strip()
     if found := _DATED.fullmatch(text):
         return _moment(found, zone)
     if found := _UNIX.fullmatch(text):

@@ -9,7 +9,7 @@ import pyarrow as pa
 from roadproof.errors import RoadproofError
 from roadproof.extracts.load import check_rejects, load
 from roadproof.extracts.locate import SourceFile
-from roadproof.extracts.spelling import fold
+from roadproof.extracts.spelling import fold, loose
 from roadproof.routes.reading.assembly import Routes
 from roadproof.routes.reading.settings import Attribute
 from roadproof.sql import connect, identifier
@@ -53,16 +53,11 @@ def _keys(name: str, label: str, file: str) -> list[str]:
     """What a side table may call the route, the most exact first."""
     whole = re.sub(r"#\d+$", "", label)
     labels = [name, label, whole, *_endings(label), *_endings(whole)]
-    return [_loose(one) for one in (*labels, file, *_endings(file))]
+    return [loose(one) for one in (*labels, file, *_endings(file))]
 
 
 def _endings(path: str) -> list[str]:
     return [path[slash.end() :] for slash in re.finditer("/", path)]
-
-
-def _loose(name: str) -> str:
-    """A spreadsheet drops the zeros from the front of a number."""
-    return re.sub(r"^0+(?=\d+$)", "", fold(name))
 
 
 def _side_table(
@@ -84,7 +79,7 @@ def _side_table(
         ).fetchall()
     listed: dict[str, str] = {}
     for route, told, file, line in rows:
-        if fold(listed.setdefault(_loose(route), told)) != fold(told):
+        if fold(listed.setdefault(loose(route), told)) != fold(told):
             raise RoadproofError(
                 f"{file}, line {line:,} gives its route another {column} than an earlier row does. "
                 "Keep one row for each route."

@@ -1,6 +1,7 @@
 """Timestamps as seconds since 1970. Any may be sealed, so no message quotes one."""
 
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -8,6 +9,8 @@ import pyarrow.compute as pc
 
 from roadproof.errors import RoadproofError
 from roadproof.extracts.cells import Caster
+from roadproof.extracts.codes import in_ascii
+from roadproof.extracts.moments import look_year_first
 from roadproof.extracts.zones import utc_moments
 from roadproof.routes.reading.settings import Track
 from roadproof.routes.tracks import Floats
@@ -28,7 +31,8 @@ def seconds_of(stamps: pa.ChunkedArray, track: Track, place: Callable[[int], str
     """
     if stamps.null_count == len(stamps):
         return np.full(len(stamps), np.nan)
-    moments, offsets = _without_offsets(pc.utf8_trim_whitespace(stamps.combine_chunks()))
+    written = in_ascii(pc.utf8_trim_whitespace(stamps.combine_chunks()))
+    moments, offsets = _without_offsets(written)
     read = _moments(moments, track, place)
     filled = read.is_valid().to_numpy(zero_copy_only=False)
     zoned, local = filled & ~np.isnan(offsets), filled & np.isnan(offsets)
@@ -67,20 +71,31 @@ def _ahead(offset: str) -> int:
 
 
 def _moments(texts: pa.Array, track: Track, place: Callable[[int], str]) -> pa.Array:
-    caster = Caster(Column(type="datetime", order=track.order))
-    rows = np.arange(len(texts))
+    moments, doubt = read_stamps(texts, track.order)
+    if doubt is not None:
+        raise RoadproofError(
+            f"{place(doubt)}: its date could be day-first or month-first, or have its year first. "
+            "Set `track.order: day-first` or `track.order: month-first`, or write years in full."
+        )
+    return moments
+
+
+def read_stamps(
+    texts: pa.Array, order: Literal["day-first", "month-first"] | None
+) -> tuple[pa.Array, int | None]:
+    """Dates and times in any spelling, and the first row whose date is in doubt, if any is."""
+    caster, rows = Caster(Column(type="datetime", order=order)), np.arange(len(texts))
 
     def cast() -> pa.Array:
         blocks = (slice(at, at + _BLOCK) for at in range(0, len(texts), _BLOCK))
         return pa.concat_arrays([caster.cast(texts[one], rows[one])[0] for one in blocks])
 
     moments = cast()
-    if caster.unsettled and caster.first_doubt:
-        raise RoadproofError(
-            f"{place(caster.first_doubt.line)}: its date could be day-first or month-first. "
-            "Set `track.order: day-first` or `track.order: month-first`."
-        )
-    if caster.misread:
+    if caster.convention.unsettled and (doubt := caster.convention.first_doubt):
+        return moments, doubt.line
+    if not order and look_year_first(caster.short_dates):
+        return moments, 0
+    if caster.convention.misread:
         caster.restart()
         moments = cast()
-    return moments
+    return moments, None

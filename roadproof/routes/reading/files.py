@@ -110,7 +110,8 @@ def _tables(
         for name in track.position
     }
     columns |= {track.time: Column() if track.clock == "timestamp" else number}
-    columns |= {name: Column() for name in (track.date, track.route) if name}
+    columns |= {track.date: Column()} if track.date else {}
+    columns |= {track.route: Column(type="category")} if track.route else {}
     required = set(columns)  # checked below, where the remedy can name the keys of `track`
     columns = {name: one.model_copy(update={"optional": True}) for name, one in columns.items()}
     stamp = " || ' ' || ".join(identifier(name) for name in (track.date, track.time) if name)

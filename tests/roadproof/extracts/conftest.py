@@ -57,4 +57,4 @@ def small_blocks(monkeypatch):
     """Makes a file of a few kilobytes span many blocks."""
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 2_000)
     monkeypatch.setattr(limits, "ROW_BYTES", 500)
-    monkeypatch.setattr(decoding, "_CHUNK_BYTES", 700)
+    monkeypatch.setattr(decoding, "_CHUNK", 700)

@@ -10,16 +10,25 @@ from roadproof.study.columns import Column
     ("kind", "value", "texts"),
     [
         ("number", 1234.5, ["1234.5", "1,234.5", "1.234,5", "1\xa0234,5", "1'234.5", "1.2345E+3"]),
-        ("number", -12.5, ["−12,5", " -12.50 ", "-١٢٫٥", "－１２．５", "-१२.५"]),
+        (
+            "number",
+            -12.5,
+            ["−12,5", " -12.50 ", "-١٢٫٥", "－１２．５", "-१२.५", "(12.50)", "12,5-"],
+        ),
         ("integer", 15, ["15", "15.0", "15,00", "+15", "015", "1.5e1", "１５"]),
         ("integer", 2**53 + 1, [str(2**53 + 1)]),
         ("category", "15", ["15", "15.0", "15,0", " 15 ", "１５"]),
         ("category", "Côte Nord", ["Co\u0302te Nord", "Côte\xa0Nord", "Côte  Nord"]),
+        ("category", "Route 3A", ["Ｒｏｕｔｅ　３Ａ", "Route ٣A"]),
         ("boolean", True, ["TRUE", "yes", "Y", "1", "1.0", "Oui", "Sim"]),
         ("boolean", False, ["False", "no", "N", "0", "NÃO"]),
-        ("time", time(20, 42), ["20:42", "8:42 PM", "20h42", "2042", "1899-12-30 20:42:00"]),
+        (
+            "time",
+            time(20, 42),
+            ["20:42", "8:42 PM", "20h42", "2042", "2042.0", "1899-12-30 20:42:00"],
+        ),
         ("time", time(0, 5), ["0:05", "12:05 a.m.", "0005"]),
-        ("date", date(2021, 3, 19), ["2021-03-19", "19/3/21", "19.03.2021", "20210319"]),
+        ("date", date(2021, 3, 19), ["2021-03-19", "19/3/21", "19.03.2021", "20210319.0"]),
         ("date", date(2021, 8, 1), ["1er août 2021", "Sun, Aug 1st, 2021", "01-AUG-21"]),
         ("date", date(2021, 3, 9), ["9 de março de 2021", "2021年3月9日", "2021/3/9 23:59"]),
         (
@@ -27,6 +36,8 @@ from roadproof.study.columns import Column
             datetime(2021, 3, 19, 14, 5),
             ["2021-03-19T14:05:00.000000000", "3/19/2021 2:05 PM", "2021-03-19T14:05:00-05:00"],
         ),
+        ("datetime", datetime(2021, 3, 19, 14, 5), ["19MAR2021:14:05:00", "20210319T140500"]),
+        ("text", None, ["", "NA", "NULL", " #N/A "]),
         ("number", None, ["", "NA", "null", "#N/A", "NaN", "-"]),
         ("category", None, ["", "NA", "NULL", "n/a"]),
     ],
@@ -41,7 +52,7 @@ def test_spellings_of_one_value_read_alike(cast, kind, value, texts):
     ("kind", "good", "bad"),
     [
         ("integer", "1", ["1.7", "1e-1", "0x10", "9" * 30, "2²"]),
-        ("number", "1.5", ["inf", "1e999", "1,2,3", "12 34", "#DIV/0!"]),
+        ("number", "1.5", ["inf", "1e999", "1,2,3", "12 34", "#DIV/0!", "(1)", "65-"]),
         ("date", "2021-01-31", ["2021-02-30", "44000", "31/01", "3 jui 2021"]),
         ("datetime", "2021-01-31", ["19:00.0", "2021-01-31 25:00"]),
         ("time", "8:00", ["99:99", "13:00 PM", "08:00-09:00", "0.35"]),
@@ -49,7 +60,7 @@ def test_spellings_of_one_value_read_alike(cast, kind, value, texts):
     ],
 )
 def test_an_unreadable_cell_is_blanked_and_kept_aside(cast, kind, good, bad):
-    rows = cast(kind, *bad, *[good] * 5).rows("SELECT x, unreadable FROM extracted")
+    rows = cast(kind, *bad, *[good] * 7).rows("SELECT x, unreadable FROM extracted")
     assert rows[: len(bad)] == [(None, [{"name": "x", "text": text}]) for text in bad]
 
 
@@ -58,7 +69,7 @@ def test_a_late_fraction_is_not_rounded(cast, small_blocks):
 
 
 def test_text_stays_as_written(cast):
-    texts = ["4e+05", "007", "15.0", "NA", "=1+1", "a  b"]
+    texts = ["4e+05", "007", "15.0", "Nan", "=1+1", "a  b"]
     assert cast("text", *texts, " x\t", " ").column("x") == [*texts, "x", None]
 
 
@@ -91,6 +102,40 @@ def test_declared_missing_codes_are_blank_in_any_spelling(cast, kind):
     assert loaded.column("count(unreadable)") == [0]
 
 
+@pytest.mark.parametrize(
+    ("kind", "code", "texts"),
+    [
+        ("number", "999.9", ["999.90", "9.999e2", "1.5"]),
+        ("number", "999.9", ["999,900", "999,90", "1,5"]),
+        ("date", "1900-01-01", ["01/01/1900", "1900-01-01 00:00:00", "31/01/2020"]),
+        ("time", "00:00", ["0:00", "12:00 AM", "8:42"]),
+        ("text", "Unknown", ["UNKNOWN", " unknown", "Unknown road"]),
+    ],
+)
+def test_a_missing_code_is_known_by_its_value(cast, kind, code, texts):
+    loaded = cast({"type": kind, "missing": [code]}, *texts)
+    assert loaded.column("x IS NULL AND unreadable IS NULL") == [True, True, False]
+
+
+def test_text_keeps_a_declared_code_that_is_spelt_as_a_blank(cast):
+    assert cast({"codes": {"NA": "Naples"}}, "NA", "NULL").column("x") == ["NA", None]
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"), [("date", "44000"), ("datetime", "44000,25"), ("time", "0.3625")]
+)
+def test_a_spreadsheets_day_numbers_are_refused_as_such(cast, kind, text):
+    with pytest.raises(RoadproofError, match="a spreadsheet's day numbers"):
+        cast(kind, text)
+
+
+def test_years_that_come_first_in_two_digits_are_not_taken_for_days(cast):
+    texts = [f"21-03-{day:02}" for day in range(1, 8)]
+    with pytest.raises(RoadproofError, match="two-digit years, which seem to come first"):
+        cast("date", *texts)
+    assert cast({"type": "date", "order": "day-first"}, *texts).column("x")[0] == date(2001, 3, 21)
+
+
 def test_each_file_settles_its_own_conventions(read):
     files = {
         "a.csv": "id;day;km\n1;01/02/2020;1,234\n2;13/02/2020;0,5\n",
@@ -114,6 +159,7 @@ def test_evidence_on_the_last_line_applies_to_the_first(cast, small_blocks):
         ("date", ["01/02/2020", "13/01/2020", "01/13/2020"], ",", "order"),
         ("number", ["1,234", "5"], ",", "decimal"),
         ("integer", ["1,234", "5"], ",", "decimal"),
+        ("integer", ["2.000", "5"], "\t", "decimal"),
         ("number", ["1.234", "5"], ";", "decimal"),
     ],
 )

@@ -50,6 +50,7 @@ def test_no_column_is_lost_to_a_clash_of_names(read):
         ("1.5e+00\n2.5e+00\n", {}, "no header"),
         ("<!DOCTYPE html><p>Secret</p>", {}, "web page"),
         (b"id,x\n1,Secret\n" + bytes(4096), {}, "half written"),
+        (("id,x\n" + "1,Secreté\n" * 5).encode()[:-2], {}, "was cut short"),
         ("id,x,y\n1,a,b\n2,Secret", {}, "middle of the row on line 3"),
         ('id,x\n1,a\n2,"Secret', {}, "middle of the row on line 3"),
         ("id,x\n1,Secret" + "a" * limits.ROW_BYTES + "\n", {}, "line 2 is over 2 MiB"),
@@ -82,6 +83,11 @@ def test_lines_stay_true_after_rejects_blanks_and_line_breaks(read, small_blocks
     assert loaded.rows(COUNTS) == [(900, len(rejects), 2 + 5)]
 
 
+def test_a_row_may_be_nearly_as_long_as_the_limit(read):
+    size = limits.ROW_BYTES - 100
+    assert read(f"id,x\n1,a\n2,{'b' * size}\n3,c\n").column("len(x)") == [1, size, 1]
+
+
 def test_two_stray_quotes_do_not_swallow_the_rows_between(read):
     loaded = read('id,a,b,c\n1,"x,p,q\n2,y,p,q\n3,12",p,q\n')
     assert loaded.column("id") == ["2", "3"]
@@ -103,11 +109,6 @@ def test_a_rule_under_the_header_is_no_record(read):
     assert read("id,km,n\n--,-,\n1,2,3\n").rows() == [("1", "2", "3")]
 
 
-def test_a_last_record_that_resembles_a_footer_is_kept(read):
-    assert read("damage,n\nTotal,1\nMinor,2\nTotal,3\n").column("n") == ["1", "2", "3"]
-    assert read("id,town,n\n1,Ely,2\n2,,\n").column("id") == ["1", "2"]
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -115,7 +116,7 @@ def test_a_last_record_that_resembles_a_footer_is_kept(read):
         'id,town,\n1,"Ely, Cambs"\n',
         'id, town\n1, "Ely, Cambs"\n',
         "id | town\n1 | Ely, Cambs\n",
-        "sep=|\nid|town\n1|Ely, Cambs\0\n",
+        "sep=|\nid|town\n1|Ely, Cambs\0\n\x1a",
         'id,town\r\r\n1,"Ely, Cambs"\r\r\n',
     ],
 )

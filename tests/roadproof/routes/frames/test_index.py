@@ -133,6 +133,24 @@ def test_numbered_images_take_their_lines_of_a_file_of_times(shelf, first):
     assert set(twice.values()) == {"another frame of its route has the same time"}
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_title_or_an_empty_line_among_the_times_shifts_no_image(shelf, encoding):
+    for n in range(3):
+        shelf.image(f"a/{n}.png")
+    shelf.path("a/times.txt").write_text("time\r0,5\r\rNA\r٢\r", encoding)
+    assert placed(shelf.index({"a": (0, 9)}, times="times.txt")) == [("a", 0.5), ("a", 2)]
+    shelf.path("a/times.txt").write_text("0.5\n\n2\n", encoding)
+    with pytest.raises(RoadproofError, match="line 2 is no time"):
+        shelf.index({"a": (0, 9)}, times="times.txt")
+
+
+def test_a_table_whose_days_could_be_months_is_refused(shelf):
+    shelf.image("a/1.jpg")
+    shelf.path("list.csv").write_text("file,time\n1.jpg,01/02/2024 12:00:05\n")
+    with pytest.raises(RoadproofError, match="day-first or month-first"):
+        shelf.index(BOTH, table={"files": "frames/list.csv"})
+
+
 def test_a_numbering_that_could_start_at_0_or_1_is_refused(shelf):
     shelf.image("a/1.png")
     shelf.path("a/times.txt").write_text("0\n1\n2\n")

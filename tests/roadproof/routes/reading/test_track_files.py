@@ -33,6 +33,7 @@ def local(form):
         ("a.csv", as_csv(ROWS[::-1]), {}),
         ("a.csv", as_csv([*ROWS, *ROWS]), {}),
         ("a.csv", as_csv(ROWS, local("%Y-%m-%d %H:%M:%S%z")), {}),
+        ("a.csv", as_csv(ROWS, local("%Y-%m-%d\xa0%H:%M:%S\xa0−０６:００")), {}),
         ("a.csv", as_csv(ROWS, local("%m/%d/%Y %H:%M:%S")), {"track": {"timezone": CHICAGO.key}}),
         ("a.csv", as_csv(ROWS, lambda t: f"{t * 1000:.0f}"), {"track": {"clock": "unix_ms"}}),
         (
@@ -49,7 +50,7 @@ def local(form):
             },
         ),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_every_way_of_writing_a_drive_gives_the_same_fixes(tmp_path, name, text, keys):
     dataset = read(tmp_path, {name: text}, **keys)
