@@ -108,6 +108,10 @@ def test_a_campaign_logs_its_experiments_and_stops_by_its_rule(home, truth):
         "SELECT changed, fixed, broke FROM screenings", "claims"
     )
     assert "glossary" in changed
+    now = """SELECT count(*) FILTER (read = label), count(*) FILTER (read <> label)
+        FROM (SELECT *, json_extract_string(reading, '$.configuration.value') AS read FROM cases)
+        SEMI JOIN screening_flips USING (record_id)"""
+    assert (home.sql(now, "claims"), fixed != broke) == ([(fixed, broke)], True)
     assert home.sql("SELECT sum(fixed), sum(broke) FROM screening_classes", "claims") == [
         (fixed, broke)
     ]
