@@ -28,6 +28,16 @@ from roadproof.tables import table_of, with_constants
 
 
 @dataclass(frozen=True)
+class ReviewFlag:
+    """Counts of records, whatever their weights. `caught` are the errors that are flagged."""
+
+    rows: int
+    flagged: int
+    errors: int
+    caught: int
+
+
+@dataclass(frozen=True)
 class Judged:
     """Predictions beside the truth. Classes are indices into `classes`."""
 
@@ -40,10 +50,12 @@ class Judged:
     resamples: int = 1000
     weight: NDArray[np.float64] | None = None
     """Sampling weights, which then apply to every score and table."""
+    flagged: NDArray[np.bool_] | None = None
+    """Which records the model sends to review, where that is known."""
 
     @classmethod
     def from_table(cls, table: pa.Table, classes: Sequence[str], focus: str) -> Self:
-        """The inverse of `table`."""
+        """The inverse of `table`, and of `identified`."""
 
         def index(name: str) -> NDArray[np.int64]:
             return pc.index_in(table[name], pa.array(classes)).to_numpy().astype(np.int64)
@@ -53,8 +65,9 @@ class Judged:
         # A table that stacks several openings has the column, blank, for an unweighted one.
         weighted = "weight" in table.column_names and not table["weight"].null_count
         weight = table["weight"].to_numpy() if weighted else None
-        y, predicted = index("label"), index("prediction")
-        return cls(y, proba, predicted, group, (*classes,), classes.index(focus), weight=weight)
+        flagged = table["needs_review"].to_numpy() if "needs_review" in table.column_names else None
+        given = index("label"), proba, index("prediction"), group, (*classes,), classes.index(focus)
+        return cls(*given, weight=weight, flagged=flagged)
 
     def take(self, rows: NDArray[np.bool_]) -> Self:
         """The predictions under this mask."""
@@ -65,6 +78,7 @@ class Judged:
             predicted=self.predicted[rows],
             group=None if self.group is None else self.group[rows],
             weight=None if self.weight is None else self.weight[rows],
+            flagged=None if self.flagged is None else self.flagged[rows],
         )
 
     def table(self) -> pa.Table:
@@ -120,6 +134,11 @@ class Judged:
             }
         mark = Scope.population(weight).columns
         marked = {name: with_constants(table, **mark) for name, table in tables.items()}
+        if detailed and self.flagged is not None:
+            wrong = y != predicted
+            counts = (int(one.sum()) for one in (self.flagged, wrong, wrong & self.flagged))
+            flag = table_of(ReviewFlag, [ReviewFlag(len(y), *counts)])
+            marked["review_flag"] = with_constants(flag, **Scope.sample(weight).columns)
         return {"scores": table_of(Score, self.scores(seed)), **marked}
 
 
@@ -149,7 +168,8 @@ def judged_alike(
     groups = anonymous_groups(examples.cluster, examples.record_id)
     about = groups, examples.classes, examples.focus, resamples, examples.weight
     return {
-        name: Judged(examples.y, one.proba, one.predicted, *about) for name, one in made.items()
+        name: Judged(examples.y, one.proba, one.predicted, *about, flagged=one.abstained)
+        for name, one in made.items()
     }
 
 
