@@ -10,9 +10,10 @@ from typing import Any, cast
 import pyarrow as pa
 
 from roadproof.findings import Finding
-from roadproof.narratives.calls import CONFIGURATION, understand
+from roadproof.narratives.calls import CONFIGURATION
 from roadproof.narratives.cases import Case, Doubt, SheetCall, audit_sheet, doubts, under_own_names
 from roadproof.narratives.reading import Reading
+from roadproof.narratives.sheet import Sheet, SheetColumn
 from roadproof.scope import Scope
 from roadproof.sql import identifier
 from roadproof.study.narratives import NarrativeStudy
@@ -33,6 +34,18 @@ class _Stored:
     sheet: str
 
 
+def sheet_of(study: NarrativeStudy) -> Sheet:
+    """The columns that the study lists under `sheet`."""
+    return Sheet(
+        [SheetColumn(call, name, _codes(study, name)) for call, name in study.sheet.items()]
+    )
+
+
+def _codes(study: NarrativeStudy, column: str | None) -> dict[str, str]:
+    codes = study.columns[column].codes if column else {}
+    return {code.lower(): told for code, told in codes.items()}
+
+
 def cases_step(study: NarrativeStudy, checks: Step, seal: Step) -> Step:
     """Sealed cases join it only once `seal` carries them, after a release."""
     columns = {"text": study.text, "day": study.date, "location": study.location}
@@ -46,11 +59,8 @@ def cases_step(study: NarrativeStudy, checks: Step, seal: Step) -> Step:
             _cases,
             experiment=next(iter(study.experiments)),
             columns=columns,
-            sheet=study.sheet,
-            codes={
-                name: {code.lower(): told for code, told in study.columns[name].codes.items()}
-                for name in filter(None, (study.severity, *study.sheet.values()))
-            },
+            sheet=sheet_of(study),
+            severities=_codes(study, study.severity),
             load=cast(Loader, checks.load),
             scope=Scope.sample(study.weight),
         ),
@@ -81,8 +91,8 @@ def _cases(
     work: Work,
     experiment: str,
     columns: dict[str, str | None],
-    sheet: dict[str, str],
-    codes: dict[str, dict[str, str]],
+    sheet: Sheet,
+    severities: dict[str, str],
     load: Loader,
     scope: Scope,
 ) -> None:
@@ -91,7 +101,7 @@ def _cases(
         f"{identifier(column) if column else 'NULL'}::{types.get(name, 'BOOLEAN')} AS {name}"
         for name, column in columns.items()
     ]
-    calls = ", ".join(f"{identifier(column)}::VARCHAR" for column in sheet.values())
+    calls = ", ".join(f"{identifier(column)}::VARCHAR" for column in sheet.fields)
     rows = work.read(
         f"""SELECT own.* EXCLUDE (source_file, source_line) REPLACE (coalesce(own.text, '') AS text),
             reading, flags
@@ -110,17 +120,15 @@ def _cases(
                 "flags": one.reasons * one.needs_review,
             }
 
-    def in_words(column: str | None, value: str | None) -> str | None:
-        return value and codes[str(column)].get(value.lower(), value)
-
     cases, unknown = [], defaultdict(set)
     for row in rows:
-        row["severity"] = in_words(columns["severity"], row["severity"])
+        if severity := row["severity"]:
+            row["severity"] = severities.get(severity.lower(), severity)
         made = {CONFIGURATION: row.pop("label")}
-        for call, written in zip(sheet, row.pop("written"), strict=True):
-            made[call] = understand(call, in_words(sheet[call], written) or "")
-            if written and not made[call]:
-                unknown[sheet[call]].add(written)
+        for column, written in zip(sheet.columns, row.pop("written"), strict=True):
+            made[column.call] = column.value(written)
+            if written and not made[column.call]:
+                unknown[column.name].add(written)
         cases.append(_case(row, made))
         row["sheet"] = json.dumps(cases[-1].sheet)
 
@@ -133,7 +141,7 @@ def _cases(
     work.write("cases", table_of(_Stored, latest.values()))
     work.write("kept.rows", pa.Table.from_pylist(rows))
     work.write("doubts", table_of(Doubt, doubts(cases)), experiment=experiment)
-    audit, findings = audit_sheet(cases, [CONFIGURATION, *sheet])
+    audit, findings = audit_sheet(cases, [CONFIGURATION, *(one.call for one in sheet.columns)])
     work.write("sheet_audit", table_of(SheetCall, audit), **scope.columns)
     findings = scope.findings(findings)
     findings += [

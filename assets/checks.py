@@ -57,7 +57,11 @@ def model_step(study: NarrativeStudy, name: str, examples: Step, checks: Step, r
         "The reader with its checks. One row per score on the tuning cases, against the sheet.",
         partial(_model, experiment=name, seed=study.seed),
         {"examples": examples, "checks": checks, "rule": rule},
-        modules=("roadproof.narratives.model", _MODULES[experiment.reader]),
+        modules=(
+            "roadproof.narratives.model",
+            "roadproof.narratives.sheet",
+            _MODULES[experiment.reader],
+        ),
         load=checks.load,
         claims={"no_skill": "beats_the_baseline"},
         kinds=("python",),

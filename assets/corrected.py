@@ -1,59 +1,72 @@
 """A narratives study's scores against the labels as reviewers have corrected them."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 
 import pyarrow as pa
 
 from roadproof.narratives.calls import CONFIGURATION
+from roadproof.narratives.screening import Confusion, recurring_confusions
 from roadproof.records.labels import Class, focus_of
+from roadproof.scope import Scope
 from roadproof.sql import identifier, literal
 from roadproof.study.narratives import NarrativeStudy
 from roadproof.tables import table_of, with_constants
 from warehouse.steps import Step
 from warehouse.work import Work
 
+_RESCORED = ("scores", "class_scores", "confusion", "review_flag", "recurring_confusions")
+
 
 def corrected_scores_step(
-    study: NarrativeStudy, models: Mapping[str, Step], seal: Step, decisions: Step
+    study: NarrativeStudy, models: Mapping[str, Step], final_scores: Step, decisions: Step
 ) -> Step:
     """Correcting only what a model disputes flatters it, so both figures always stand together."""
+    seal = final_scores.parents["seal"]
     return Step(
         "corrected_scores",
         "publishing",
-        "One row per score against the labels as reviewers corrected them, to read beside `scores`.",
+        "One row per score against the labels as reviewers corrected them. Each of its tables is to "
+        "be read beside the one of the same name without `corrected_`.",
         partial(_corrected, experiments=list(models), seed=study.seed),
         {f"{name}/model": model for name, model in models.items()}
-        | {"records": seal.parents["records"], "seal": seal, "decisions": decisions},
+        | {step.name: step for step in (seal.parents["records"], seal, final_scores, decisions)},
     )
 
 
 def _corrected(work: Work, experiments: list[str], seed: int) -> None:
     from roadproof.evaluation.judging import Judged
-    from roadproof.metrics.scores import Score
 
     classes = work.rows(Class, "records.classes")
     names = [one.label for one in classes]
-    query = (
-        f"SELECT record_id, value FROM decisions.decisions WHERE call = {literal(CONFIGURATION)}"
-    )
+    query = f"""SELECT record_id, value FROM decisions.decisions
+        WHERE call = {literal(CONFIGURATION)} AND value IN ({", ".join(map(literal, names))})"""
     decided = dict(work.con.execute(query).fetchall())
-    tables = []
+    stacks: dict[str, list[pa.Table]] = {kind: [] for kind in _RESCORED}
     for name in experiments:
-        parts = {"validation": work.read(f"FROM {identifier(f'{name}/model')}.kept.predictions")}
-        opening = {"validation": pa.scalar(None, pa.int64())}
-        if "holdout_predictions" in work.published("seal"):
-            last = f"""FROM seal.holdout_predictions WHERE experiment = {literal(name)}
-                QUALIFY opening = max(opening) OVER () ORDER BY record_id"""
-            if len(held := work.read(last)):
-                parts["holdout"], opening["holdout"] = held, held["opening"][0]
-        for part, made in parts.items():
+        for part, made in _predictions(work, name).items():
+            given = made["label"].to_pylist()
+            labels = list(map(decided.get, made["record_id"].to_pylist(), given))
+            made = made.drop_columns("label").append_column("label", pa.array(labels))
             judged = Judged.from_table(made, names, focus_of(classes))
-            y = judged.y.copy()
-            for at, record in enumerate(made["record_id"].to_pylist()):
-                y[at] = names.index(decided[record]) if decided.get(record) in names else y[at]
-            scores = table_of(Score, replace(judged, y=y).scores(seed))
-            about = {"opening": opening[part], "corrected": int((y != judged.y).sum())}
-            tables.append(with_constants(scores, experiment=name, part=part, **about))
-    work.write("corrected_scores", pa.concat_tables(tables))
+            tables = judged.tables(seed, detailed=True)
+            tables["recurring_confusions"] = with_constants(
+                table_of(Confusion, recurring_confusions(made)),
+                **Scope.sample(judged.weight).columns,
+            )
+            about = {"experiment": name, "part": part, "opening": made["opening"][0]}
+            about["corrected"] = sum(was != now for was, now in zip(given, labels, strict=True))
+            for kind, stack in stacks.items():
+                stack.append(with_constants(tables[kind], **about))
+    work.write_all({f"corrected_{k}": pa.concat_tables(stack) for k, stack in stacks.items()})
+
+
+def _predictions(work: Work, experiment: str) -> dict[str, pa.Table]:
+    """The current model's, by part: the holdout's only if it was scored there, and then released."""
+    model = identifier(f"{experiment}/model")
+    queries = {"validation": f"SELECT *, NULL::BIGINT AS opening FROM {model}.kept.predictions"}
+    if "holdout_predictions" in work.published("seal"):
+        queries["holdout"] = f"""FROM seal.holdout_predictions
+            SEMI JOIN final_scores.kept.scored_at USING (experiment, opening)
+            WHERE experiment = {literal(experiment)} ORDER BY ALL"""
+    return {part: rows for part, query in queries.items() if len(rows := work.read(query))}

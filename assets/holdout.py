@@ -1,7 +1,9 @@
 """The one step that scores sealed rows, or acts on the holdout at a person's request."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -22,6 +24,9 @@ from warehouse.parquet import to_parquet
 from warehouse.steps import Loader, Step
 from warehouse.work import Work
 
+if TYPE_CHECKING:
+    from roadproof.evaluation.holdout import OtherLabels
+
 HOLDOUT = "holdout_scores"
 
 
@@ -35,6 +40,7 @@ class _Scoring:
     loaders: dict[str, Loader]
     split: Split
     dated: bool
+    others: "OtherLabels | None" = None
 
 
 def holdout_step(study: Study, records: Step, contract: Step) -> Step:
@@ -57,6 +63,16 @@ def holdout_step(study: Study, records: Step, contract: Step) -> Step:
         {**records.parents, "records": records, "contract": contract, **models_of(contract)},
         access="reads_sealed",
     )
+
+
+def also_scoring(steps: Iterable[Step], others: "OtherLabels") -> list[Step]:
+    """These steps, where an opening scores each model on the other labels too."""
+
+    def amended(step: Step) -> Step:
+        scoring = replace(step.run.keywords["scoring"], others=others)
+        return replace(step, run=partial(step.run, scoring=scoring))
+
+    return [amended(step) if step.name == HOLDOUT else step for step in steps]
 
 
 def _holdout(work: Work, scoring: _Scoring, request: Request) -> None:
@@ -105,6 +121,15 @@ def _open(work: Work, scoring: _Scoring, request: Request) -> openings.Opening:
         sealed = f"(FROM {rows} WHERE part = 'holdout')"
         held = {name: work.read(one.query(sealed)) for name, one in populations.items()}
         hashes = [digests.of_rows(con, one.query(sealed)) for one in populations.values()]
+        wider = {}
+        if others := scoring.others:
+            # They are hashed too, so that other columns or values are never scored as the same look.
+            hashes.append(digests.of_data(others))
+            for name, one in populations.items():
+                fields = [*dict.fromkeys(one.fields + others.fields)]
+                query = replace(one, fields=fields).query(sealed)
+                wider[name] = work.read(query)
+                hashes.append(digests.of_rows(con, query))
         for_later_use = _for_later_use(work, scoring, classes, rows)
     if not any(len(table) for table in held.values()):
         raise Refused(
@@ -129,6 +154,8 @@ def _open(work: Work, scoring: _Scoring, request: Request) -> openings.Opening:
             model = scoring.loaders[name](files[name], work.ledger.home, work.progress)
             examples = to_examples(table, classes)
             tables, results[f"{name}/predictions"] = judge_holdout(model, examples, contract.seed)
+            if others:
+                tables |= others.judge(model, to_examples(wider[name], classes), contract.seed)
             results |= {f"{name}/aggregates/{k}": v for k, v in tables.items()}
     return openings.finish(work.ledger, opening, results)
 

@@ -4,11 +4,12 @@ from functools import partial
 
 from assets import records
 from assets.campaign import campaign_step, rule_step
-from assets.cases import cases_step
+from assets.cases import cases_step, sheet_of
 from assets.checks import checks_step, model_step
 from assets.corrected import corrected_scores_step
 from assets.database import database_step
 from assets.diagrams import diagrams_step
+from assets.holdout import also_scoring
 from assets.readings import readings_step
 from assets.review import decisions_step, review_step
 from assets.sealing import Sealing
@@ -35,12 +36,12 @@ def narrative_steps(study: NarrativeStudy) -> list[Step]:
             steps += [examples, models[name]]
     steps += [campaign_step(study, models)] if study.labelled else []
     sealing = Sealing.of(study, unsealed, models, steps)
-    steps += sealing.steps
+    steps += also_scoring(sealing.steps, sheet_of(study)) if study.sheet else sealing.steps
     seal, split = sealing.seal, unsealed.parents["split"]
     cases = cases_step(study, checks[0], seal)
     steps += [cases, decisions := decisions_step(NARRATIVE, cases)]
-    if study.labelled:
-        steps.append(corrected_scores_step(study, models, seal, decisions))
+    if sealing.final_scores:
+        steps.append(corrected_scores_step(study, models, sealing.final_scores, decisions))
     queue = review_step([cases], decisions)
     steps += [queue, diagrams_step(study, split, cases, queue, decisions)]
     steps.append(site_step(partial(_site, study=study), steps))

@@ -19,6 +19,17 @@ class Contender(Protocol):
         """The aggregate tables, and each record's prediction."""
 
 
+class OtherLabels(Protocol):
+    """Columns that say more of a record than its class, and that the model can be scored on too."""
+
+    @property
+    def fields(self) -> list[str]:
+        """Their names."""
+
+    def judge(self, model: Predictor, examples: Examples, seed: int) -> dict[str, pa.Table]:
+        """The aggregate tables. The examples' fields hold these columns, after the model's own."""
+
+
 def judge_holdout(
     model: Predictor, examples: Examples, seed: int
 ) -> tuple[dict[str, pa.Table], pa.Table]:

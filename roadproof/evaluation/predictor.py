@@ -1,6 +1,6 @@
 """What the holdout and `roadproof score` need of a model, whatever the kind of study."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import pyarrow as pa
 
@@ -19,3 +19,11 @@ class Predictor(Protocol):
 
     def baselines(self, n: int, seed: int) -> dict[str, Prediction]:
         """What `majority` and `class_shares` predict for `n` records."""
+
+
+@runtime_checkable
+class Describer(Protocol):
+    """A model that finds more in a record than its class."""
+
+    def describe(self, fields: pa.Table) -> tuple[Prediction, pa.Table]:
+        """What `predict` gives, and a row for each record of what else it found."""

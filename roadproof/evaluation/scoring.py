@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from roadproof.audits.contrast import least_distance
-from roadproof.evaluation.predictor import Predictor
+from roadproof.evaluation.predictor import Describer, Predictor
 from roadproof.findings import Finding
 from roadproof.tables import commonest
 
@@ -30,13 +30,20 @@ class Departure:
     """The distance, less the most that sampling noise could add."""
 
 
-def predictions(model: Predictor, record_id: pa.ChunkedArray, fields: pa.Table) -> pa.Table:
-    """`record_id`, `prediction`, `p_<class>` and `needs_review`."""
-    made = model.predict(fields)
+def predictions(
+    model: Predictor, record_id: pa.ChunkedArray, fields: pa.Table, described: bool = False
+) -> pa.Table:
+    """`record_id`, `prediction`, `p_<class>` and `needs_review`; then, if `described`, whatever else
+    the model finds in a record."""
+    if described and isinstance(model, Describer):
+        made, found = model.describe(fields)
+    else:
+        made, found = model.predict(fields), pa.table({})
     return pa.table(
         {"record_id": record_id, "prediction": pa.array(model.classes).take(made.predicted)}
         | {f"p_{name}": made.proba[:, at] for at, name in enumerate(model.classes)}
         | {"needs_review": made.abstained}
+        | dict(zip(found.column_names, found.columns, strict=True))
     )
 
 

@@ -65,12 +65,19 @@ def understand(call: str, written: str) -> str | None:
 
 
 def calls_of(reading: Reading) -> dict[str, Stated[str]]:
-    """Every call, with its evidence."""
+    """Every call, with its evidence.
+
+    Narratives do not say who was absent, so where a crash was read and no pedestrian or cyclist
+    with it, that call is `no`, without evidence.
+    """
     stated: dict[str, Stated[Any]] = {CONFIGURATION: reading.configuration}
     for vehicle in reading.vehicles:
         for field in VEHICLE_FIELDS:
             stated.setdefault(f"{vehicle.name}.{field}", getattr(vehicle, field))
-    stated |= {name: getattr(reading, name) for name in INVOLVED}
+    for name in INVOLVED:
+        person = getattr(reading, name)
+        absent = person.value is None and reading.configuration.value is not None
+        stated[name] = Stated(value=False) if absent else person
     words: dict[object, str] = {True: "yes", False: "no"}
     return {
         call: Stated[str](value=words.get(one.value, one.value), evidence=one.evidence)

@@ -13,6 +13,7 @@ from roadproof.examples import Examples
 from roadproof.models.calibration import Calibration
 from roadproof.models.model import baselines
 from roadproof.models.thresholds import Prediction
+from roadproof.narratives.calls import INVOLVED, VEHICLE_FIELDS, calls_of
 from roadproof.narratives.checks import Checked, check, confidence_threshold
 from roadproof.narratives.configurations import Configuration
 from roadproof.narratives.reading import Reading
@@ -116,11 +117,35 @@ class NarrativeModel:
         """Each narrative, read and checked."""
         return self.checker.check(texts, self.reader.read(texts))
 
+    def checked(self, fields: pa.Table) -> list[Checked]:
+        """Each record's narrative, read and checked."""
+        return self.read(fields[self.checker.fields[0]].fill_null("").to_pylist())
+
     def predict(self, fields: pa.Table) -> Prediction:
         """The configuration of each record."""
-        texts = fields[self.checker.fields[0]].fill_null("").to_pylist()
-        return self.checker.prediction(self.read(texts))
+        return self.checker.prediction(self.checked(fields))
+
+    def describe(self, fields: pa.Table) -> tuple[Prediction, pa.Table]:
+        """That, and each record's vehicles and people, from one reading."""
+        checked = self.checked(fields)
+        return self.checker.prediction(checked), _particulars([one.reading for one in checked])
 
     def baselines(self, n: int, seed: int) -> dict[str, Prediction]:
         """What `majority` and `class_shares` predict for `n` records."""
         return baselines(self.checker.shares, n, seed)
+
+
+def _particulars(readings: Sequence[Reading]) -> pa.Table:
+    """A row for each reading: the people involved, then each vehicle in the reading's order.
+
+    There are columns for two vehicles, or for as many as any reading has. Null is "not stated".
+    """
+    read = [calls_of(reading) for reading in readings]
+    columns = {name: [calls[name].value for calls in read] for name in INVOLVED}
+    for at in range(max([2, *(len(reading.vehicles) for reading in readings)])):
+        vehicles = [one.vehicles[at] if at < len(one.vehicles) else None for one in readings]
+        columns[f"vehicle_{at + 1}"] = [one.name if one else None for one in vehicles]
+        for field in VEHICLE_FIELDS:
+            values = [getattr(one, field).value if one else None for one in vehicles]
+            columns[f"vehicle_{at + 1}_{field}"] = values
+    return pa.table({name: pa.array(values, pa.string()) for name, values in columns.items()})
