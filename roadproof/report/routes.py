@@ -38,7 +38,7 @@ def _uses(study: RouteStudy, results: Results) -> dict[str, str]:
     )
     return {
         "train": f"Fitting and place history; {apart} {jobs}",
-        "validation": "Stopping the fits and choosing the model",
+        "validation": "Stopping the fits and choosing the model; place history for the holdout",
         "later": "Forecasts only",
         "excluded": "Outside the population: not used",
         "withheld": "Sealed by another study or an earlier split, or a duplicate of a sealed route: not used",
@@ -57,7 +57,8 @@ def causal_answer(study: RouteStudy, results: Results) -> Answer:
         "computed again. None changed, so only the label looks ahead."
     )
     told += " No frame was taken after the moment that it is used for." * bool(study.frames)
-    return Answer(question, "good", "Yes, in every record that was audited", [told])
+    beyond = "Place history is outside this audit. By rule, it recalls only what came before."
+    return Answer(question, "good", "Yes, in every record that was audited", [told, beyond])
 
 
 def forecast_answer(results: Results, experiment: str) -> Answer:

@@ -59,6 +59,11 @@ def test_the_figures_are_the_tables(built_once, report):
     for quantity, value, valid in home.sql("SELECT quantity, value, valid FROM bounds"):
         shown = page.inner_text(f'[data-bound="main {quantity}"]')
         assert float(shown) == round(value, 3) if valid else shown.startswith("not quoted")
+    for label, answer, rows in home.sql(
+        "SELECT label, prediction, rows FROM confusion WHERE model = 'selected' AND optimistic"
+    ):
+        assert page.inner_text(f'[data-confusion="main {label} {answer}"]') == f"{rows:,}"
+    assert "written down before the first search" in page.inner_text("#leaderboard-main")
     verdict = page.inner_text("#verdict")
     assert f"{len(home.sealed())} records" in verdict
     assert "No, it is sealed" in verdict
@@ -85,11 +90,15 @@ def test_every_opening_is_shown_and_a_retrained_model_inherits_none(built, repor
     built.run("open-holdout", "city", FINISHED)
     assert "holdout, opening 1" in report(built).inner_text("#verdict")
     changed = {"features": ["light", "speed"], "models": QUICK | {"abstain": {"share": 0.2}}}
+    changed["models"] |= {"metric": "roc_auc"}
     built.amend("city", experiments={"main": changed})
     build(built, ["model"])
     page = report(built)
     assert "has no holdout score" in page.inner_text("#verdict")
     assert page.locator('[data-score*="holdout"]').count() == 0
+    leaderboard = page.inner_text("#leaderboard-main")
+    assert "has changed since" in leaderboard
+    assert "before the first search" not in leaderboard
     built.run("open-holdout", "city", FINISHED, "--opening", 2, "--reason", SCRIPT)
     page = report(built)
     assert "Yes, 2 times" in page.inner_text("#verdict")
