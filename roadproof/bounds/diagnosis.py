@@ -46,9 +46,10 @@ def diagnose(
             "no_signal_found",
             "warning",
             "features",
-            f"The class shares alone leave {value['entropy_label']:.3f} bits a record. Out of "
-            f"fold the reference model leaves {value['entropy_reference']:.3f} and the cells "
-            f"{value['entropy_held_out']:.3f}, which is no less.",
+            "The features are not shown to tell anything about the outcome. Without them, "
+            f"{value['entropy_label']:.3f} bits of uncertainty a record remain. With them, on records "
+            f"held aside, a model leaves {value['entropy_reference']:.3f} and the cells "
+            f"{value['entropy_held_out']:.3f}.",
             "Expect little from any model. Check the target, and add features or records.",
         )
     if thin := too_few(focus_records, "records"):

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from roadproof.evaluation.wording import family_name, metric_name
 from roadproof.examples import Examples
 from roadproof.metrics.names import Metric
 from roadproof.metrics.scores import paired_difference
 from roadproof.models.search import Search
 from roadproof.models.settings import Modelling
 from roadproof.seeds import derive_seed
+from roadproof.words import opening_line
 
 
 @dataclass(frozen=True)
@@ -76,14 +78,13 @@ def select(
         )
         for rank, (family, gap) in enumerate(gaps.items(), 1)
     )
-    reason = f"{chosen} has the best {best.metric}."
-    if chosen != best.family:
-        reason = (
-            f"{chosen} is preferred, and is tied with the best, {best.family}, on {best.metric}."
-        )
-        if caveat := gaps[chosen].reason:
-            reason = (
-                f"{chosen} is preferred, and cannot be told from the best, {best.family}, on "
-                f"{best.metric} ({caveat})."
-            )
-    return Selection(chosen, leaderboard, reason)
+    return Selection(chosen, leaderboard, _reason(chosen, best, gaps[chosen].reason))
+
+
+def _reason(chosen: str, best: Search, caveat: str | None) -> str:
+    name, metric = opening_line(family_name(chosen)), metric_name(best.metric)
+    if chosen == best.family:
+        return f"{name} has the best {metric}."
+    rival = f"the best, {family_name(best.family)}, on {metric}"
+    tie = f"cannot be told from {rival} ({caveat})" if caveat else f"is tied with {rival}"
+    return f"{name} is preferred, and {tie}."
