@@ -120,5 +120,24 @@ def _reader_answer(study: NarrativeStudy, results: Results, experiment: str) -> 
             "That flatters it, as mostly the labels that it disputes get a second look."
         )
     told += [f"{general.headline}."] * (general.tone == "bad")
+    told += _flag_sentence(results, experiment, part)
     told += [one.message for one in results.findings("campaign")]
     return Answer(question, general.tone, f"{percent(score['value'])} agree with the sheet", told)
+
+
+def _flag_sentence(results: Results, experiment: str, part: str) -> list[str]:
+    given, corrected = (
+        results.one(table, experiment=experiment, part=part)
+        for table in ("review_flag", "corrected_review_flag")
+    )
+    if not (given and given["errors"]):
+        return []
+    told = (
+        f"The review flag marks {given['flagged']:,} of these cases, and catches {given['caught']:,} "
+        f"of its {counted(given['errors'], 'error')} against the sheet as given"
+    )
+    if corrected and corrected["corrected"]:
+        told += (
+            f" ({corrected['caught']:,} of {corrected['errors']:,} against the corrected labels)"
+        )
+    return [f"{told}."]

@@ -83,10 +83,16 @@ def test_a_changed_call_reaches_the_diagram_and_the_appendix(home, truth, browse
         FROM corrected_scores AS fixed JOIN scores AS given USING (part, metric, rows)
         WHERE metric = 'accuracy' AND model = 'selected'"""
     assert home.sql(query, "claims") == [(1, 1)]
+    [(errors, caught)] = home.sql("SELECT errors, caught FROM review_flag", "claims")
+    told = page.locator("body").inner_text()
+    assert f"catches {caught} of its {errors} errors against the sheet as given" in told
+    assert f"of {errors - 1} against the corrected labels" in told
     assert truth.claims.read_bytes() == sheet
 
     home.run("open-holdout", "claims", FINISHED)
     assert (tally(home)["sealed"], home.exposed(secrets)) == (len(sealed), [])
+    page.reload()
+    assert "IV.direction" in page.get_by_label("The sheet's other calls").inner_text()
     home.run("open-holdout", "claims", FINISHED, "--release")
     assert tally(home)["sealed"] == 0
     assert sealed & {r for (r,) in home.sql("SELECT record_id FROM review_queue", "claims")}
