@@ -41,6 +41,8 @@ class Codebook:
         self._codes = {code: code for code in documented} | column.spellings
         self._blanks = {*BLANKS} - {fold(code) for code in self._codes}
         self._missing = {loose(code) for code in column.missing}
+        negatives = [code[1:] for code in self._missing if code.startswith("-")]
+        self._missing |= {form.format(one) for one in negatives for form in ("({})", "{}-")}
         self._alike = {
             same: {same(written): code for written, code in self._codes.items()}
             for same in (fold, loose)

@@ -39,9 +39,11 @@ class Text:
         try:
             with self._path.open(encoding=self.encoding) as stream:
                 while chunk := stream.read(_CHUNK).encode():
-                    if b"\0" in chunk and _HOLE in chunk:
-                        raise self._not_text()
-                    yield chunk.replace(b"\0", b"")  # the padding of fixed-width exports
+                    if b"\0" in chunk:
+                        if _HOLE in chunk:
+                            raise self._not_text()
+                        chunk = chunk.replace(b"\0", b"")  # the padding of fixed-width exports
+                    yield chunk
         except UnicodeError:
             raise RoadproofError(
                 f"{self.name} is not all {self.encoding} text, or was cut short. Set `encoding` to "

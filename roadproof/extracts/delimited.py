@@ -25,7 +25,7 @@ from roadproof.extracts.headers import HEAD_ROWS, first_record, header_row, key
 from roadproof.study.columns import Source
 
 BLOCK_BYTES = 16 * 2**20
-_CACHED_BYTES = 2**19  # Arrow parses a third faster in parts that stay in the processor's cache
+_CACHED_BYTES = 2**19  # Arrow parses faster in parts that stay in the processor's cache
 _DELIMITERS = ",;\t| "
 _BARE_ROWS = 20
 _SPACING = re.compile(rb'("(?:[^"]|"")*+")|(?m:^[ \t]++|[ \t]++$)|([ \t])[ \t]*+')
@@ -187,12 +187,12 @@ class _Reader:
         while not last:
             pieces, size = [rest], len(rest)
             # The margin lets a row that starts in this block end in the next.
-            while not last and size < skip + BLOCK_BYTES + limits.ROW_BYTES:
+            while not last and size < BLOCK_BYTES + limits.ROW_BYTES:
                 chunk = next(chunks, None)
                 last = chunk is None
-                pieces.append(chunk or b"")
-                size += len(pieces[-1])
-            text, skip = b"".join(pieces)[skip:], 0
+                pieces.append((chunk or b"")[skip:])
+                size, skip = size + len(pieces[-1]), max(skip - len(chunk or b""), 0)
+            text = b"".join(pieces)
             unfinished = last and text[-1:] not in (b"\n", b"")
             text += b"\n" * unfinished
             if self._head.padded or self._head.delimiter == " ":

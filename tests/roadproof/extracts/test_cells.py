@@ -96,9 +96,9 @@ def test_a_late_spelling_of_a_boolean_is_read(cast, small_blocks):
 @pytest.mark.parametrize("kind", ["category", "integer", "number"])
 def test_declared_missing_codes_are_blank_in_any_spelling(cast, kind):
     loaded = cast(
-        {"type": kind, "missing": ["-1", "Unknown"]}, "-1", "-1.0", "-1,0", "UNKNOWN", "1"
+        {"type": kind, "missing": ["-1", "Unknown"]}, "-1", "-1.0", "-1,0", "(1)", "UNKNOWN", "1"
     )
-    assert loaded.column("x IS NULL") == [True] * 4 + [False]
+    assert loaded.column("x IS NULL") == [True] * 5 + [False]
     assert loaded.column("count(unreadable)") == [0]
 
 
