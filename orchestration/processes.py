@@ -18,6 +18,8 @@ from warehouse import atomic, code
 from warehouse.home import VARIABLE, Home
 
 LOCATION = "roadproof"
+SERVED = "ROADPROOF_SERVED_HOME"
+"""In the environment of every process that a whole `roadproof serve` starts."""
 _GRACE_SECONDS = 5
 
 
@@ -45,13 +47,7 @@ class Services:
         return self
 
     def __exit__(self, *_: object) -> None:
-        family = psutil.Process().children(recursive=True)
-        for process in family:
-            with suppress(psutil.NoSuchProcess):
-                process.terminate()
-        for process in psutil.wait_procs(family, _GRACE_SECONDS)[1]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+        _stop(psutil.Process().children(recursive=True))
         if self._output:
             self._output.close()
 
@@ -106,3 +102,18 @@ class Services:
             return ["dagster_webserver", *address, "-w", workspace, *instance]
         # Below that level it logs every tick of every sensor, without end.
         return ["dagster._daemon", "run", "--log-level", "warning", "-w", workspace, *instance]
+
+
+def stop_orphans(home: Home) -> None:
+    """Stop what a killed `serve` left running. Only the holder of the home's lock may call it."""
+    found = psutil.process_iter(["environ"])
+    _stop([one for one in found if (one.info["environ"] or {}).get(SERVED) == str(home.root)])
+
+
+def _stop(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.terminate()
+    for process in psutil.wait_procs(processes, _GRACE_SECONDS)[1]:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from orchestration.commands.terminal import console, plain
 from orchestration.deployment import HOST, PORT_OFFSETS
-from orchestration.processes import LOCATION, Services
+from orchestration.processes import LOCATION, SERVED, Services, stop_orphans
 from roadproof.errors import RoadproofError
 from warehouse.home import Home
 
@@ -24,6 +24,7 @@ def serve(home: Home, port: int) -> None:
 
     out = console()
     with _alone(home):
+        stop_orphans(home)
         _free(port)
         url, reports = f"http://{HOST}:{port}", f"http://{HOST}:{_free(port + 1)}"
         log = home.dagster / "serve.log"
@@ -32,6 +33,7 @@ def serve(home: Home, port: int) -> None:
             out.print(plain(f"Starting. The services' output goes to {log}", "dim"))
             reload = _reloader(home, url)
             services.environment.setdefault(ADDRESS_VARIABLE, reports)
+            services.environment[SERVED] = str(home.root)
             services.start("code")
             if services.wait_for("code"):
                 services.start("daemon", "ui", "reports")
