@@ -14,6 +14,7 @@ from roadproof.errors import RoadproofError
 from roadproof.records import coordinates, quality
 from roadproof.records.derivation import Derivation
 from roadproof.records.keys import content_sql, group_unit, header_of
+from roadproof.records.matching import folded_sql
 from roadproof.records.new_records import read_new_records
 from roadproof.records.parts import Rule
 from roadproof.records.population import Population
@@ -25,6 +26,9 @@ from warehouse import membership
 from warehouse.home import Home
 from warehouse.ledger import Ledger
 from warehouse.store import Store
+
+# A spreadsheet saves the id 6035 as 6035.0, and it is still the sealed record.
+_ANY_SPELLING = f"list_transform(string_split(record_id, '|'), lambda one: {folded_sql(['one'])})"
 
 
 def unsealed_rows(
@@ -52,7 +56,9 @@ def unsealed_rows(
                 f"""CREATE TABLE visible AS
                 SELECT * REPLACE (coalesce(record_id, source_file || ':' || source_line) AS record_id),
                     NULL AS label
-                FROM (FROM {derived} ANTI JOIN {shut} USING (record_id)) ANTI JOIN (
+                FROM (FROM {derived} WHERE NOT coalesce(
+                    {_ANY_SPELLING} IN (SELECT {_ANY_SPELLING} FROM {shut}), false
+                )) ANTI JOIN (
                     SELECT source_file, line AS source_line FROM {shut} JOIN origins USING (origin)
                     UNION ALL FROM twins
                 ) USING (source_file, source_line)

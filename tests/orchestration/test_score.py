@@ -44,6 +44,12 @@ def test_a_sealed_record_is_left_out_under_another_id_too(built):
     } - built.sealed()
 
 
+def test_a_sealed_record_is_left_out_however_its_id_is_spelt(built):
+    wide = str.maketrans("0123456789", "０１２３４５６７８９")
+    rows = [{"id": r["id"].translate(wide), "light": "day", "speed": 30} for r in crashes(2020)]
+    assert len(scored(built, rows)[0]) == len({r["id"] for r in crashes(2020)} - built.sealed())
+
+
 def test_a_missing_feature_is_named(built):
     assert (
         "No file has the column speed"
