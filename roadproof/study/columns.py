@@ -94,7 +94,7 @@ class Column(Section):
         """The column, with those of the values that would read as blank, such as NA, kept."""
         taken = {code.lower() for code in (*self.codes, *self.spellings)}
         kept = {one: one for one in values if one and one.lower() in {*BLANKS} - taken}
-        if not kept or self.type != "category" or self.sql:
+        if not kept or self.type not in ("category", "text") or self.sql:
             return self
         return self.model_copy(update={"spellings": self.spellings | kept})
 
