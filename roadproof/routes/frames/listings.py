@@ -96,11 +96,11 @@ def _year_first(times: list[str], table: FrameTable) -> list[str]:
     }
     if not spelt:
         return times
-    moments, doubt = read_stamps(pa.array([found[1] for found in spelt.values()]), None)
+    moments, doubt = read_stamps(pa.array([found[1] for found in spelt.values()]), table.order)
     if doubt is not None:
         raise RoadproofError(
             f"{', '.join(table.files)}, column {table.time}: its dates could be day-first or "
-            "month-first. Write the year first, as in 2024-01-31 12:00:05."
+            "month-first. Set `order: day-first` or `order: month-first` under `frames.table`."
         )
     pairs = zip(spelt.items(), moments.to_pylist(), strict=True)
     read = {time: f"{moment}{found[2]}" for (time, found), moment in pairs if moment}

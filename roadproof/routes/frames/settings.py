@@ -1,6 +1,6 @@
 """The `frames` section: where the pictures are, and how each gets its route and time."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -20,6 +20,8 @@ class FrameTable(Source):
     """The column with the route's name. Without one, routes come from folders or times."""
     time: Code = "time"
     """The column with the time: seconds on the track's clock, or a date and time."""
+    order: Literal["day-first", "month-first"] | None = None
+    """How to read dates such as 01/02/2024, where the table does not settle it."""
 
 
 class Frames(Section):

@@ -147,8 +147,10 @@ def test_a_title_or_an_empty_line_among_the_times_shifts_no_image(shelf, encodin
 def test_a_table_whose_days_could_be_months_is_refused(shelf):
     shelf.image("a/1.jpg")
     shelf.path("list.csv").write_text("file,time\n1.jpg,01/02/2024 12:00:05\n")
-    with pytest.raises(RoadproofError, match="day-first or month-first"):
+    with pytest.raises(RoadproofError, match="Set `order: day-first`"):
         shelf.index(BOTH, table={"files": "frames/list.csv"})
+    [row] = shelf.index(BOTH, table={"files": "frames/list.csv", "order": "day-first"})
+    assert row["t"] == T + 86_400 + 5
 
 
 def test_a_numbering_that_could_start_at_0_or_1_is_refused(shelf):
