@@ -46,12 +46,6 @@ def least_distance(
     return distance, max(0.0, float(distance - noise))
 
 
-def percent(hits: float, total: float) -> str:
-    """A share for a message, with a second decimal only below 1%."""
-    share = hits / total if total else 0.0
-    return f"{share:.2%}" if 0 < share < 0.01 else f"{share:.1%}"
-
-
 def _log_odds(share: NDArray[np.float64]) -> NDArray[np.float64]:
     inside = np.clip(share, 1e-15, 1 - 1e-15)
     return np.log(inside / (1 - inside))

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadproof.audits import charts
-from roadproof.audits.contrast import least_distance, least_odds_ratio, percent
+from roadproof.audits.contrast import least_distance, least_odds_ratio
 from roadproof.audits.readings import OTHER, Reading, commonest, inputs, read
 from roadproof.audits.rows import Rows, month_name, month_number, records
 from roadproof.audits.subject import Audit, Audited
 from roadproof.findings import Finding, Severity
 from roadproof.tables import table_of
+from roadproof.words import percent
 
 _MOST_VALUES = 100
 _LEAST_SHIFT = 0.15
@@ -202,7 +203,7 @@ def _findings(
             return
         if (shift := _shift(reading, one, tests)).least_distance >= _LEAST_SHIFT:
             message = (
-                f"{name} shifts: {percent(shift.distance, 1)} of records would have to change "
+                f"{name} shifts: {percent(shift.distance)} of records would have to change "
                 f"value for the periods to match. Most of all, "
                 f"{one.told(reading, int(one.moves.argmax()))}{end}"
             )

@@ -4,10 +4,10 @@ from functools import partial
 from importlib.resources import files
 
 from roadproof.audits import charts
-from roadproof.audits.contrast import percent
 from roadproof.audits.subject import Audit, Audited
 from roadproof.findings import Finding
 from roadproof.sql import count, identifier
+from roadproof.words import percent
 
 _MOST_LISTED = 1_000
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadproof.audits import alone
-from roadproof.audits.contrast import percent
 from roadproof.audits.readings import inputs, read, shortened
 from roadproof.audits.rows import Rows, position
 from roadproof.findings import Finding, Severity
 from roadproof.sql import identifier
+from roadproof.words import percent
 
 _IDENTIFYING_AUC = 0.9
 _MOST_FEEDS = 3
@@ -90,8 +90,8 @@ def sign_findings(signs: Sequence[FeedSign], severity: Severity) -> Iterator[Fin
         if sign.blank_auc >= _IDENTIFYING_AUC:
             message = (
                 f"A blank in {column} identifies the feed: it is blank in "
-                f"{percent(sign.blank_in_feed, 1)} of the records from {feed} and in "
-                f"{percent(sign.blank_elsewhere, 1)} of the rest (ROC-AUC {sign.blank_auc:.3f})."
+                f"{percent(sign.blank_in_feed)} of the records from {feed} and in "
+                f"{percent(sign.blank_elsewhere)} of the rest (ROC-AUC {sign.blank_auc:.3f})."
             )
             yield Finding("blank_identifies_feed", severity, column, message, remedy)
         elif sign.identifies:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadproof.audits import charts
-from roadproof.audits.contrast import least_odds_ratio, percent
+from roadproof.audits.contrast import least_odds_ratio
 from roadproof.audits.readings import inputs, shortened
 from roadproof.audits.rows import Rows, position, records
 from roadproof.audits.subject import Audit, Audited, Plots
@@ -16,6 +16,7 @@ from roadproof.findings import Finding, Severity
 from roadproof.sql import identifier
 from roadproof.study.expressions import enclosed
 from roadproof.tables import table_of
+from roadproof.words import listed, percent
 
 _ODDS_RATIO = 1.5
 _WARNING_ODDS_RATIO = 3
@@ -196,14 +197,13 @@ def _undocumented(rows: Rows, name: str) -> list[UndocumentedCode]:
 
 def _code_finding(codes: Sequence[UndocumentedCode], total: int) -> Finding:
     name, affected = codes[0].column, sum(code.records for code in codes)
-    listed = ", ".join(f"'{shortened(code.code)}' ({code.records:,})" for code in codes[:5])
-    more = f" and {len(codes) - 5:,} more" if len(codes) > 5 else ""
+    each = listed(f"'{shortened(code.code)}' ({code.records:,})" for code in codes)
     return Finding(
         "undocumented_code",
         "warning",
         name,
         f"In {percent(affected, total)} of records, {name} has a code that its codebook lacks: "
-        f"{listed}{more}.",
+        f"{each}.",
         "Add each to the column's `codes`, or to its `spellings` or `missing` values.",
     )
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadproof.audits import charts
-from roadproof.audits.contrast import least_odds_ratio, percent
+from roadproof.audits.contrast import least_odds_ratio
 from roadproof.audits.feed_signs import FeedSign, feed_signs, sign_findings
 from roadproof.audits.readings import shortened
 from roadproof.audits.rows import month_name, records
@@ -25,6 +25,7 @@ from roadproof.audits.windows import (
 from roadproof.findings import Finding
 from roadproof.metrics.rates import wilson
 from roadproof.tables import table_of
+from roadproof.words import percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

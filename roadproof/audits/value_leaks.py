@@ -11,6 +11,7 @@ from roadproof.audits.contrast import ALPHA
 from roadproof.audits.readings import MOST_CODES, Reading, commonest, views
 from roadproof.audits.rows import Rows, Tally
 from roadproof.findings import Finding
+from roadproof.words import listed
 
 FILLED = "(any value)"
 
@@ -60,7 +61,7 @@ def value_finding(leaks: Sequence[ValueLeak]) -> Finding:
     """The one finding for a column's values, which come as `value_leaks` orders them."""
     worst = leaks[0]
     more = len({leak.value for leak in leaks if leak.blocks == worst.blocks} - {FILLED}) - 1
-    missing = " or ".join(f"'{name}'" for name in worst.missing_classes)
+    missing = listed((f"'{name}'" for name in worst.missing_classes), "or")
     evidence = (
         f"Of the {worst.records:,} records where {worst.column} is {worst.value}, "
         f"{worst.observed:,} are {missing}, against {worst.expected:,.0f} expected."

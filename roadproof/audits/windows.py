@@ -8,11 +8,12 @@ from itertools import groupby, islice, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from roadproof.audits.contrast import least_odds_ratio, percent
+from roadproof.audits.contrast import least_odds_ratio
 from roadproof.audits.readings import shortened
 from roadproof.audits.scales import Calendar, Scale
 from roadproof.audits.subject import Audited
 from roadproof.findings import Finding
+from roadproof.words import percent
 
 # Seasons and safer roads move a share's odds by up to about two; a new rule moves them far more.
 _CHANGE_ODDS_RATIO = 4

@@ -15,6 +15,7 @@ from typing import IO, Literal
 from roadproof.errors import RoadproofError
 from roadproof.extracts import limits
 from roadproof.extracts.locate import SourceFile, is_clutter, is_note, is_table
+from roadproof.words import listed
 
 Format = Literal["text", "parquet", "workbook"]
 
@@ -144,7 +145,7 @@ class _Unpacker:
         if not found:
             wanted = f"member that matches {self._pattern!r}" if self._pattern else "table"
             raise RoadproofError(
-                f"{name} has no {wanted}. It holds: {', '.join(names[:10]) or 'nothing'}. "
+                f"{name} has no {wanted}. It holds: {listed(names, most=10) or 'nothing'}. "
                 "Choose among them with `members`."
             )
 

@@ -13,6 +13,7 @@ from roadproof.metrics.names import METRICS, RANKING, Metric
 from roadproof.metrics.predictions import Predictions
 from roadproof.metrics.resampling import Clusters
 from roadproof.metrics.scores import Score, bootstrap
+from roadproof.words import listed
 
 
 def cluster_interval(
@@ -49,7 +50,7 @@ def cluster_interval(
         column = 1
     else:
         raise RoadproofError(
-            f"The classes are {_listed(classes)}: say which is scored with focus=."
+            f"The classes are {listed(map(repr, classes))}: say which is scored with focus=."
         )
     if score.ndim == 1:
         y, proba, column = *_against_the_rest(y == column, score, metric), 1
@@ -57,7 +58,7 @@ def cluster_interval(
         proba = inputs.probabilities(score, "y_score")
         if not proba.shape[1] == len(classes) == len(set(classes)):
             raise RoadproofError(
-                f"y_score has {proba.shape[1]} columns for the classes {_listed(classes)}: "
+                f"y_score has {proba.shape[1]} columns for the classes {listed(map(repr, classes))}: "
                 "name each column's class with classes=."
             )
     weights = inputs.sample_weights(sample_weight, len(y))
@@ -84,9 +85,7 @@ def _against_the_rest(is_focus: Any, score: Floats, metric: Metric) -> tuple[Ind
 
 def _place(label: Any, classes: list[Any], name: str) -> int:
     if label not in classes:
-        raise RoadproofError(f"{name} is {label!r}: use one of the classes {_listed(classes)}.")
+        raise RoadproofError(
+            f"{name} is {label!r}: use one of the classes {listed(map(repr, classes))}."
+        )
     return classes.index(label)
-
-
-def _listed(classes: list[Any]) -> str:
-    return ", ".join(map(repr, classes[:10])) + (", ..." if len(classes) > 10 else "")

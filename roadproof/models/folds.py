@@ -98,8 +98,7 @@ def scarce_classes(examples: Examples, parts: Partition) -> list[str]:
             where = f", and none among {' or '.join(absent)}" if absent else ""
             messages.append(
                 f"The class {name!r} has {member.sum():,} of {len(examples):,} records{where}. "
-                "Its probabilities and scores are unreliable: merge it with another class, or add "
-                "records."
+                "Its probabilities and scores are unreliable."
             )
     return messages
 

@@ -9,6 +9,7 @@ from roadproof.findings import Finding
 from roadproof.sql import Connection, identifier, literal
 from roadproof.study.expressions import enclosed
 from roadproof.study.schema import Target
+from roadproof.words import listed
 
 MAX_CLASSES = 50
 DEVELOPMENT = "part IN ('train', 'validation')"
@@ -61,7 +62,7 @@ def settle_classes(
     counts = dict(con.execute(f"{query} GROUP BY ALL").fetchall()) if classes else {}
     present = [label for label in declared if label in counts]
     if len(present) < 2 and labelled:
-        seen = ", ".join(repr(name) for name in outcomes[:8]) or "none"
+        seen = listed(map(repr, outcomes)) or "none"
         raise RoadproofError(
             f"target: a study needs two classes among its training and validation records, and "
             f"these have {len(present)}. Their outcomes are: {seen}. Check `target` (for routes, "
@@ -83,7 +84,7 @@ def unlabelled(con: Connection, records: str, target: Target) -> list[Finding]:
     ).fetchall()
     if not counts:
         return []
-    listed = ", ".join(f"{'blank' if v is None else repr(v)} ({n:,})" for v, n in counts[:5])
+    each = listed(f"{'blank' if v is None else repr(v)} ({n:,})" for v, n in counts)
     stated = any(value is not None for value, _ in counts)
     return [
         Finding(
@@ -91,7 +92,7 @@ def unlabelled(con: Connection, records: str, target: Target) -> list[Finding]:
             "warning" if stated else "note",
             target.column or "target",
             f"{sum(n for _, n in counts):,} development records belong to no class, so no model "
-            f"trains or is scored on them. Their outcomes: {listed}.",
+            f"trains or is scored on them. Their outcomes: {each}.",
             "If one of these outcomes has a meaning, add it under `target.classes`."
             if stated
             else "Nothing, if their outcomes are not known yet.",

@@ -28,7 +28,7 @@ def test_a_draft_of_the_stats19_file_reaches_its_report(home, real_data):
     new = home.run("new", "real", "--from", real_data / "stats19", "--target", "accident_severity")
     assert "too few to learn or score" in new.stdout
     features = plan(home, "real").study.experiments["main"].fields()
-    assert "number_of_casualties" not in features
+    assert not [name for name in features if "casualties" in name or "attend" in name]
     home.amend("real", experiments={"main": {"features": list(features), "models": CHEAP}})
     assert "1,049 records" in report(home, "real")
     status = home.status("real")

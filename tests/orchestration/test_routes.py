@@ -83,6 +83,7 @@ def test_every_rival_is_scored_on_the_holdout_and_each_loss_is_reported(released
     report = (released.site(NAME) / "index.html").read_text(encoding="utf-8")
     beaten_by = {rival for rival, _, _, loses in compared if loses}
     assert beaten_by
+    assert "of whichever outcome is likeliest" in report, "with five classes, it is not the focus's"
     assert beaten_by == {one for one in RIVALS if f"loses to {one.replace('_', ' ')} on" in report}
 
 

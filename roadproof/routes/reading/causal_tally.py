@@ -8,8 +8,7 @@ from roadproof.findings import Finding
 from roadproof.records.parts import PARTS
 from roadproof.routes.frames.settings import SLOTS
 from roadproof.sql import Connection
-
-_NAMED = 5
+from roadproof.words import listed
 
 
 @dataclass(frozen=True)
@@ -64,10 +63,9 @@ def findings(tallies: list[Tally]) -> list[Finding]:
         own = [one for one in tallies if one.cause == cause]
         if changed := sum(one.changed for one in own):
             names = sorted({name for one in own if one.columns for name in one.columns.split(", ")})
-            shown = ", ".join(names[:_NAMED]) + (", ..." if len(names) > _NAMED else "")
             parts = ", ".join(f"{one.changed:,} in {one.part}" for one in own)
             checked = sum(one.checked for one in own)
-            told = f"{changed:,} of {checked:,} checked rows {wrong} ({shown}): {parts}."
+            told = f"{changed:,} of {checked:,} checked rows {wrong} ({listed(names)}): {parts}."
             remedy = (
                 "This is a fault in the code that makes the inputs, not in the files. Undo any "
                 "change to it, or report it."

@@ -21,6 +21,7 @@ from roadproof.routes.reading.settings import Attribute, Track
 from roadproof.sql import connect, identifier, literal
 from roadproof.study.columns import Column, Source
 from roadproof.tables import table_of
+from roadproof.words import counted
 
 _ALIASES = {"latitude": ["lat"], "longitude": ["lon", "lng", "long"]}
 _ROWS = pa.schema(
@@ -76,7 +77,7 @@ def read_logs(
     )
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         members = unpack(files, source, Path(folder))
-        progress(f"Reading {len(members):,} track file{'s' * (len(members) > 1)}")
+        progress(f"Reading {counted(len(members), 'track file')}")
         gpx = frozenset(one.name for one in members if is_gpx(one.name, one.path))
         empty = {one for one in members if not one.path.stat().st_size}
         tables = [one for one in members if one.name not in gpx and one not in empty]
