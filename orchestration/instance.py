@@ -1,5 +1,6 @@
 """The Dagster instance of a home, which the CLI and the service share."""
 
+import shutil
 import sqlite3
 import uuid
 from collections.abc import Iterator
@@ -16,9 +17,12 @@ from filelock import FileLock
 from orchestration.deployment import dagster_home, uses_postgres
 from resources.warehouse import is_orphaned
 from roadproof import disk
+from roadproof.errors import RoadproofError
 from warehouse.home import Home
 
 _BUSY_SECONDS = 30
+_SQLITE_FOLDERS = ("history", "schedules")
+_DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 
 def instance_ref(folder: Path) -> InstanceRef:
@@ -29,16 +33,45 @@ def instance_ref(folder: Path) -> InstanceRef:
 
 def open_instance(home: Home) -> dg.DagsterInstance:
     """The deployment's instance, made if need be, with no run left hanging."""
-    with disk.needing_room(home.root):
+    with using_history(home):
         folder = dagster_home(home)
         if uses_postgres():
             from orchestration.cluster.postgres import check_postgres
 
             check_postgres()
-        with FileLock(home.dagster / ".lock"):  # two first starts would both create its tables
+        with _creating_once(home):
             instance = dg.DagsterInstance.from_ref(instance_ref(folder))
         fail_dead_runs(home, instance)
     return instance
+
+
+@contextmanager
+def using_history(home: Home) -> Iterator[None]:
+    """Explain a run history that has no room, or is damaged."""
+    try:
+        with disk.needing_room(home.root):
+            yield
+    except sqlalchemy.exc.DatabaseError as error:
+        if getattr(error.orig, "sqlite_errorname", None) not in _DAMAGED:
+            raise
+        raise RoadproofError(
+            f"The run history in {home.dagster} is damaged. Stop the service, and delete its "
+            f"folders {' and '.join(_SQLITE_FOLDERS)}. No result or ledger depends on them."
+        ) from None
+
+
+@contextmanager
+def _creating_once(home: Home) -> Iterator[None]:
+    """Dagster creates its tables one by one, and cannot carry on if it is stopped among them."""
+    folders, unfinished = [home.dagster / f for f in _SQLITE_FOLDERS], home.dagster / ".creating"
+    with FileLock(home.dagster / ".lock"):  # two first starts would both create them
+        if unfinished.exists():
+            for folder in filter(Path.exists, folders):
+                shutil.rmtree(folder)
+        elif not any(map(Path.exists, folders)):
+            unfinished.touch()
+        yield
+        unfinished.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -10,9 +10,8 @@ from assets.metadata import key_of
 from assets.studies import Plan
 from orchestration.automation import STUDY_TAG, WHOLE_TAG
 from orchestration.deployment import uses_workers
-from orchestration.instance import new_run, open_instance
+from orchestration.instance import new_run, open_instance, using_history
 from orchestration.service import run_definitions
-from roadproof import disk
 from roadproof.errors import RoadproofError
 from warehouse import failures
 from warehouse.home import Home
@@ -34,7 +33,7 @@ def execute(
         "raise_on_error": False,
         "tags": {STUDY_TAG: plan.name} | ({WHOLE_TAG: "true"} if whole else {}),
     }
-    with disk.needing_room(home.root):  # the run's history is on the same disk
+    with using_history(home):
         result = _execute(home, plan, job, steps, options)
     for event in result.all_events:
         error = event.is_run_failure and event.job_failure_data.error

@@ -11,7 +11,7 @@ import duckdb
 from pydantic import Field
 
 from roadproof.errors import RoadproofError
-from warehouse import rounds
+from warehouse import openings, rounds
 from warehouse.home import Home
 from warehouse.ledger import Ledger
 from warehouse.openings import Refused, Request, record_refusal
@@ -112,6 +112,7 @@ class Vault(dg.ConfigurableResource):  # type: ignore[type-arg]
                     f"The Launchpad remembers old config, so if it is meant, add `round: {number}` "
                     "beside the flag."
                 )
+            _require_built_files(ledger, step, request)
             asked = replace(step, run=partial(step.run, request=request))
             return self.build(home, study, asked, progress)
         except Refused as refusal:
@@ -135,6 +136,22 @@ class Vault(dg.ConfigurableResource):  # type: ignore[type-arg]
             raise Refused("Write `holdout_from` and `holdout_until` as 'YYYY-MM-DD'.") from None
         asked = self.opening, self.reason, self.release, self.new_round, first, last, self.promote
         return Request(run_id, *asked)
+
+
+def _require_built_files(ledger: Ledger, step: Step, request: Request) -> None:
+    """An opening would be spent on a model that the next build replaces.
+
+    One that has begun may be finished, shown again or released whatever has arrived since.
+    """
+    opens = not (request.release or request.new_round or request.promote)
+    begun = [one.number for one in openings.openings(ledger)]
+    if opens and not (begun and request.opening in (None, *begun)):
+        readers = (one for one in step.needs if one.access == "sealed" and not one.parents)
+        if Store(ledger.home, ledger.study).has_news(readers):
+            raise RoadproofError(
+                f"The files of {ledger.study} have changed since it was last built. Run `roadproof "
+                f"build {ledger.study}` and look at its results before you open it."
+            )
 
 
 def _automatic_origin(context: dg.AssetExecutionContext) -> str | None:

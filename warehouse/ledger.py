@@ -7,7 +7,7 @@ that it refers to are stored under their own hashes.
 import getpass
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -52,6 +52,8 @@ class Ledger:
     study: str
     appended: list[Entry] = field(default_factory=list, compare=False)
     """The entries that were added through this very object."""
+    hidden: frozenset[int] = frozenset()
+    """The numbers of entries to read it without. Such a view is not for appending to."""
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -87,7 +89,8 @@ class Ledger:
         if len(chain) < int(expected):
             raise self._damaged(self._path(len(chain) + 1), "is missing")
         witness.confirm(len(chain))
-        return [entry for entry in chain if not events or entry.event in events]
+        shown = (entry for entry in chain if entry.number not in self.hidden)
+        return [entry for entry in shown if not events or entry.event in events]
 
     def head(self, *events: str) -> str | None:
         """The hash of the last entry of these kinds, which stands for all before it."""
@@ -125,6 +128,11 @@ class Ledger:
         if not path.exists() or digests.of_bytes(path.read_bytes()) != entry.files[name]:
             raise self._damaged(path, f"({name} of entry {entry.number}) is missing or changed")
         return path
+
+    def without_others_after(self, number: int) -> "Ledger":
+        """A view of it that lacks what was added after this entry, unless through this object."""
+        later = frozenset(entry.number for entry in self.entries()[number:])
+        return replace(self, hidden=later - {entry.number for entry in self.appended})
 
     def check_files(self) -> None:
         """Refuse a ledger with any attached file damaged, while a backup may still have it."""

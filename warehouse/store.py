@@ -76,15 +76,15 @@ class Store:
         return stored is not None and stored.watched == self._watched(step)
 
     def is_overtaken(self, step: Step) -> bool:
-        """Whether anything has changed that its result was made from. No URL is fetched to see."""
-        if self.outdated(step):
-            return True
+        """Whether anything has changed that its result was made from."""
         parents = [step.parents[role] for role in self._contents(step)]
         sources = dict.fromkeys(one for parent in parents for one in (*parent.needs, parent))
+        return bool(self.outdated(step)) or self.has_news(sources)
+
+    def has_news(self, steps: Iterable[Step]) -> bool:
+        """Whether what any of them watches has changed since it was built. No URL is fetched."""
         try:
-            return not all(
-                self.is_current(one) for one in sources if one.watches and not one.fetches
-            )
+            return not all(self.is_current(s) for s in steps if s.watches and not s.fetches)
         except (RoadproofError, OSError):  # a file is gone or half written
             return True
 
@@ -201,8 +201,9 @@ class Store:
             and not (step.partial_parents and self.outdated(parent))
         }
 
-    def _watched(self, step: Step) -> str:
-        return digests.of_data(step.watches and step.watches(Ledger(self.home, self.study)))
+    def _watched(self, step: Step, ledger: Ledger | None = None) -> str:
+        ledger = ledger or Ledger(self.home, self.study)
+        return digests.of_data(step.watches and step.watches(ledger))
 
     def _run(self, step: Step, watched: str, progress: Callable[[str], None]) -> Manifest:
         scratch, checkpoints = self._beside(step, "work"), self._beside(step, "resume")
@@ -231,7 +232,10 @@ class Store:
                 pieces = self._pieces(step)
                 pieces.show(con)
                 work = Work(con, ledger, attached, scratch / "files", checkpoint, progress, pieces)
-                watched = self._perform(step, work, watched)
+                known = len(ledger.entries()) if step.appends else 0
+                step.run(work)
+                if step.appends:  # its own entries are no reason to run it again, but others' are
+                    watched = self._watched(step, ledger.without_others_after(known))
                 tables, content = work.summarise(sealed=step.access == "sealed")
                 manifest = Manifest(
                     recipe=step.recipe,
@@ -255,19 +259,6 @@ class Store:
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
             pa.default_memory_pool().release_unused()  # or the next step's peak would add to it
-
-    def _perform(self, step: Step, work: Work, watched: str) -> str:
-        """Run the step, and give the `watched` that its result follows from.
-
-        That takes in its own entries in the ledger, but none that someone else made meanwhile.
-        """
-        ledger = work.ledger
-        before = len(ledger.entries()) if step.appends else 0
-        step.run(work)
-        if not step.appends:
-            return watched
-        after = self._watched(step)
-        return after if len(ledger.entries()) == before + len(ledger.appended) else ""
 
     def _commit(self, step: Step, finished: Path) -> None:
         """Until the rename, readers see the earlier result, so its hash stays valid too."""

@@ -4,9 +4,8 @@ from rich.filesize import decimal
 
 from orchestration import pruning
 from orchestration.commands.terminal import console, plain
-from orchestration.instance import open_instance
+from orchestration.instance import open_instance, using_history
 from orchestration.settings import load_settings
-from roadproof import disk
 from roadproof.errors import RoadproofError
 from warehouse.home import Home
 
@@ -17,7 +16,7 @@ def prune(home: Home, days: int | None, dry_run: bool) -> None:
         raise RoadproofError(f"{home.root} is no home: it has no studies folder. Give --home.")
     days = load_settings(home).keep_days if days is None else days
     out = console()
-    with disk.needing_room(home.root):
+    with using_history(home):
         sizes = pruning.prune_files(home, days, dry_run)  # first: the history needs room to open
         for path in sizes:
             out.print(plain(path.relative_to(home.root).as_posix(), "dim"))

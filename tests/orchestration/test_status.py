@@ -1,8 +1,8 @@
-"""`roadproof status` never shows a result as current, or a home as well, when it is not."""
+"""No result is taken for current, and no home for well, when it is not."""
 
 from assets.raw import raw_step
 from roadproof.study.columns import Source
-from tests.homes import CITY, crashes
+from tests.homes import CITY, FINISHED, crashes
 from warehouse.ledger import Ledger
 
 
@@ -19,6 +19,13 @@ def test_results_are_out_of_date_while_a_file_the_study_or_the_ledger_differs(bu
     (built.root / "away").rename(built.root / "data")
     Ledger(built, "city").append("refused", {})
     assert built.status()["outdated"]
+
+
+def test_no_opening_is_spent_on_a_model_whose_files_have_changed(built):
+    built.write_rows("2022.csv", crashes(2022, 50))
+    output = built.run("open-holdout", "city", FINISHED, fails=True).output
+    assert "The files of city have changed" in output
+    assert built.events("opened") == []
 
 
 def test_a_source_with_a_url_is_not_asked():

@@ -85,10 +85,14 @@ def test_a_checkpoint_survives_only_for_the_same_inputs(store):
     assert not list(store.path(step).parent.glob("*.resume"))
 
 
-def test_a_step_runs_again_for_an_entry_that_someone_else_made_while_it_ran(store):
-    step = Step("split", "records", "", partial(entering), watches=Ledger.head, appends=True)
-    store.build(step, lambda _: Ledger(store.home, "s").append("round", {}))
-    assert reused(store, [step, step]) == [False, True]
+@pytest.mark.parametrize(("event", "watched"), [("round", True), ("refused", False)])
+def test_a_step_runs_again_for_a_watched_entry_that_another_made_meanwhile(store, event, watched):
+    def watches(ledger):
+        return ledger.head("placed", "round")
+
+    step = Step("split", "records", "", partial(entering), watches=watches, appends=True)
+    store.build(step, lambda _: Ledger(store.home, "s").append(event, {}))
+    assert reused(store, [step, step]) == [not watched, True]
 
 
 def test_only_the_vault_reaches_a_sealed_result(store):
