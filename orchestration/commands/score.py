@@ -61,7 +61,7 @@ def score(
     )
     model = chosen.model
     rows, remarks = unsealed_rows(home, one, chosen.population, Given(file, related, frames))
-    scored = predictions(model, rows["record_id"], rows)
+    scored = predictions(model, rows["record_id"], rows, described=True)
     # The model says nothing reliable about a record unlike those that it was trained on.
     outside = pa.compute.invert(rows["part"])
     flagged = pa.compute.or_(scored["needs_review"], outside)
@@ -72,7 +72,7 @@ def score(
             f"{unseen.sum():,} have a value of {field} that the model never saw, such as "
             f"{'blank' if example is None else repr(example)}, and are flagged for review."
         )
-    scored = scored.drop_columns("needs_review").append_column("needs_review", flagged)
+    scored = scored.set_column(scored.column_names.index("needs_review"), "needs_review", flagged)
     if strays := pa.compute.sum(outside).as_py():
         remarks.append(
             f"{strays:,} are outside the experiment's population, and are flagged for review."

@@ -183,7 +183,8 @@ def _conflicts(cases: Sequence[Case]) -> Iterator[tuple[Case, str]]:
 def _disputes(case: Case) -> dict[str, str]:
     read = calls_of(case.reading) if case.sheet.keys() - {CONFIGURATION} else {}
     return {
-        call: f"The sheet has {call} as {value}, but it is read as {one.value}: “{one.evidence}”."
+        call: f"The sheet has {call} as {value}, but it is read as {one.value}"
+        + (f": “{one.evidence}”." if one.evidence else ".")
         for call, value in case.sheet.items()
         if call != CONFIGURATION and (one := read.get(call)) and one.value not in (None, value)
     }

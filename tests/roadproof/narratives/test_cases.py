@@ -4,7 +4,7 @@ from datetime import date
 import pytest
 
 from roadproof.narratives.calls import overrule, understand
-from roadproof.narratives.cases import Case, repeats, spare_entries
+from roadproof.narratives.cases import Case, audit_sheet, doubts, repeats, spare_entries
 from roadproof.narratives.reading import Reading
 
 CASE = Case(
@@ -65,3 +65,24 @@ def test_the_entry_that_a_reviewer_changed_stands_for_its_incident():
     assert spare_entries(cases, {}, set()) == {0, 2}
     assert spare_entries(cases, {}, {"c"}) == {0, 1}
     assert spare_entries(cases, {"a": 1}, {"a", "b", "c"}) == {1, 2}
+
+
+def test_a_person_that_only_the_sheet_has_is_disputed_unless_no_crash_was_read():
+    crash = overrule(CASE.reading, {"configuration": "rear_end"}, "rear ended")
+    entries = {
+        "missed": ("yes", crash),
+        "found": ("yes", overrule(crash, {"pedestrian": "yes"}, "a jogger")),
+        "nobody": ("no", crash),
+        "failed": ("yes", Reading(failure="Declined.")),
+        "blank": ("yes", Reading()),
+    }
+    cases = [
+        replace(CASE, record_id=name, day=None, sheet={"pedestrian": written}, reading=reading)
+        for name, (written, reading) in entries.items()
+    ]
+    [audit], [finding] = audit_sheet(cases, ["pedestrian"])
+    assert (audit.filled, audit.compared, audit.disputed) == (5, 3, 1)
+    assert (finding.code, finding.subject) == ("sheet_disputed", "pedestrian")
+    assert [(one.record_id, one.detail) for one in doubts(cases)] == [
+        ("missed", "The sheet has pedestrian as yes, but it is read as no.")
+    ]
