@@ -114,7 +114,7 @@ def _merged(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for key, value in own.items():
         inherited = base.get(key)
-        if value is None:
+        if value is None and key != "prefer":  # whose null is a choice, and not its default
             merged.pop(key, None)
         elif isinstance(value, dict):
             mixes = isinstance(inherited, dict) and _mixes(key, inherited, value)

@@ -36,6 +36,11 @@ def with_column(column, feature=None):
     return f"{text}      - {feature}\n" if feature else text
 
 
+def test_a_study_can_prefer_no_family():
+    study = parse_study(f"{STUDY}    models: {{prefer: null}}\n")
+    assert study.experiments["main"].models.prefer is None
+
+
 def test_codes_stay_as_written():
     assert list(parse_study(STUDY).columns["light"].codes) == ["N", "01", "off"]
 
