@@ -1,7 +1,6 @@
 """The rows that `roadproof score` is given, less those that are sealed."""
 
 import tempfile
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,6 +28,7 @@ from warehouse.store import Store
 
 # A spreadsheet saves the id 6035 as 6035.0, and it is still the sealed record.
 _ANY_SPELLING = f"list_transform(string_split(record_id, '|'), lambda one: {folded_sql(['one'])})"
+_NO_TWINS = pa.schema({"source_file": pa.string(), "source_line": pa.int64()}).empty_table()
 
 
 def unsealed_rows(
@@ -50,7 +50,11 @@ def unsealed_rows(
         shut = membership.sealed(ledger, membership.SHUT)
         if not study.id and count(con, shut):
             _require_identity(con, ledger, derivation, file)
-        con.register("twins", _twins(study, shut, file, Path(scratch)))
+        try:
+            con.register("twins", _twins(study, shut, file, Path(scratch)))
+        except RoadproofError as error:  # in a column that scoring does not need
+            con.register("twins", _NO_TWINS)
+            remarks.append(f"Sealed records were looked for by id alone. {error}")
         with derivation.view(con, "extracted", {"population": conditions}) as derived:
             con.execute(
                 f"""CREATE TABLE visible AS
@@ -94,14 +98,12 @@ def _twins(study: Study, shut: str, file: Path, scratch: Path) -> pa.Table:
     """The file and line of each row that is a sealed record under another id, as the split sees it."""
     rule, folder = Rule.of(study), scratch / "whole"
     with connect() as con:
+        if not (study.id and count(con, f"{shut} WHERE content IS NOT NULL")):
+            return _NO_TWINS
         folder.mkdir()
-        # Scoring needs only some columns. A file whose others cannot be read is no copy.
-        with suppress(RoadproofError):
-            if study.id and count(con, f"{shut} WHERE content IS NOT NULL"):
-                read_new_records(con, study, [], study.own_columns(), file, {}, folder)
-                with rule.derivation.view(con, "extracted") as derived:
-                    return con.sql(
-                        f"""SELECT source_file, source_line FROM {derived}
-                        WHERE {content_sql(con, rule, "extracted")} IN (SELECT content FROM {shut})"""
-                    ).to_arrow_table()
-        return con.sql("SELECT '' AS source_file, 0::BIGINT AS line LIMIT 0").to_arrow_table()
+        read_new_records(con, study, [], study.own_columns(), file, {}, folder)
+        with rule.derivation.view(con, "extracted") as derived:
+            return con.sql(
+                f"""SELECT source_file, source_line FROM {derived}
+                WHERE {content_sql(con, rule, "extracted")} IN (SELECT content FROM {shut})"""
+            ).to_arrow_table()

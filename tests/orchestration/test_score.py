@@ -44,6 +44,13 @@ def test_a_sealed_record_is_left_out_under_another_id_too(built):
     } - built.sealed()
 
 
+def test_an_unreadable_column_that_the_model_does_not_need_stops_only_the_search_for_twins(built):
+    got, told = scored(built, [row | {"victims": "not yet"} for row in crashes(2023, 30)])
+    assert len(got) == 30
+    assert "by id alone" in told
+    assert "victims" in told
+
+
 def test_a_sealed_record_is_left_out_however_its_id_is_spelt(built):
     wide = str.maketrans("0123456789", "０１２３４５６７８９")
     rows = [{"id": r["id"].translate(wide), "light": "day", "speed": 30} for r in crashes(2020)]
