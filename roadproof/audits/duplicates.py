@@ -15,7 +15,7 @@ _MOST_LISTED = 1_000
 def audit_duplicates(audited: Audited) -> Audit:
     """Repeats among all unsealed rows. `repeated_ids` lists 1,000 at most, conflicts first."""
     content = ", ".join(["label", *map(identifier, audited.columns)])
-    query = files(__package__).joinpath("repeats.sql").read_text()
+    query = files(__package__).joinpath("repeats.sql").read_text("utf-8")
     found = audited.con.sql(
         query.format(table=audited.table, content=content, limit=_MOST_LISTED)
     ).to_arrow_table()

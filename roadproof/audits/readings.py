@@ -75,7 +75,7 @@ def read(rows: Rows, name: str) -> Reading:
     if declared in ("date", "datetime"):
         numbers, dates, times, words = 0, 1, 0, 0
     else:
-        query = files(__package__).joinpath("contents.sql").read_text()
+        query = files(__package__).joinpath("contents.sql").read_text("utf-8")
         query = query.format(column=column, sample=rows.sample)
         [(numbers, dates, times, words)] = con.sql(query).fetchall()
     if numbers >= 0.9:

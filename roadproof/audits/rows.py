@@ -101,7 +101,7 @@ def records(audited: Audited, *, development: bool) -> Iterator[Rows]:
     if development:
         wanted = "part IN ('train', 'validation', 'earlier') AND label IS NOT NULL"
     try:
-        query = files(__package__).joinpath("superseded.sql").read_text()
+        query = files(__package__).joinpath("superseded.sql").read_text("utf-8")
         con.execute(f"CREATE TEMP TABLE {superseded} AS {query.format(table=audited.table)}")
         source = audited.table
         if count(con, superseded):

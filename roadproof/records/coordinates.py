@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from roadproof.earth import RADIUS_M
 from roadproof.findings import Finding
 from roadproof.sql import Connection, identifier
 from roadproof.study.place import Bounds, Place, system_of
 
-_EARTH_KM = 6371
 _MIRRORED_KM = 1000
 _MIRROR_NEARER = 3
 # Roraima is 3,300 km from São Paulo, and Guam 12,700 km from Florida.
@@ -122,6 +122,6 @@ def _km(place: Place, centre: Region, x: str, y: str) -> str:
     if unit := system_of(place.system).km_per_unit:
         return f"({unit} * sqrt(pow({x} - ({centre.x}), 2) + pow({y} - ({centre.y}), 2)))"
     # TRY, as a sine refuses infinity even in a branch that is not taken.
-    return f"""TRY({_EARTH_KM} * acos(greatest(-1, least(1,
+    return f"""TRY({RADIUS_M / 1000} * acos(greatest(-1, least(1,
         sin(radians({y})) * sin(radians({centre.y}))
         + cos(radians({y})) * cos(radians({centre.y})) * cos(radians({x} - ({centre.x})))))))"""

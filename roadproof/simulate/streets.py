@@ -61,8 +61,8 @@ def write_streets(folder: Path, routes: int, seed: int, seconds: int = 120) -> S
             for step in range(_FRAME_STEPS - 1, len(moments) - 1, _FRAME_STEPS):
                 entry = zipfile.ZipInfo(f"{name}/{(start + step * STEP_S) * 1000:.0f}.jpg")
                 archive.writestr(entry, camera.jpeg(moments[step]))
-    written.tracks.write_text("".join(fixes))
-    written.routes.write_text("".join(facts))
+    written.tracks.write_text("".join(fixes), "utf-8", newline="\n")
+    written.routes.write_text("".join(facts), "utf-8", newline="\n")
     return written
 
 
