@@ -53,7 +53,7 @@ def digest(path: Path, memo: Path, trusted_seconds: float = math.inf) -> str | N
     if large and settled:
         with suppress(OSError):  # a home that is full or read-only can still be looked at
             memo.parent.mkdir(parents=True, exist_ok=True)
-            memo.write_text(f"{before}={found}")
+            memo.write_text(f"{before}={found}", "latin-1")
     return found
 
 

@@ -115,7 +115,12 @@ def _version(module: str) -> str:
 
 def _library_version(library: str) -> str:
     # metadata.packages_distributions() would find these names, but takes a second on every build.
-    others = {"sklearn": "scikit-learn", "yaml": "PyYAML", "xgboost": "xgboost-cpu"}
+    others = {
+        "PIL": "pillow",
+        "sklearn": "scikit-learn",
+        "yaml": "PyYAML",
+        "xgboost": "xgboost-cpu",
+    }
     for distribution in (library, others.get(library, library)):
         for found in metadata.distributions(name=distribution):
             return found.version

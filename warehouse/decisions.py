@@ -258,7 +258,9 @@ class Decisions:
     def _open(self, mode: str) -> Iterator[sqlite3.Connection]:
         address = f"{self.path.absolute().as_uri()}?mode={mode}"
         try:
-            with closing(sqlite3.connect(address, 30, isolation_level=None, uri=True)) as con:
+            with closing(
+                sqlite3.connect(address, timeout=30, isolation_level=None, uri=True)
+            ) as con:
                 yield con
         except (sqlite3.Error, ValidationError) as error:
             raise RoadproofError(

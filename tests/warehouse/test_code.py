@@ -26,3 +26,8 @@ def test_the_scan_for_imports_misses_none_that_python_s_parser_finds(tmp_path, m
         parsed = set(code._imports(ast.parse(path.read_bytes())))
         assert parsed <= set(code._direct_imports(module)), module
     assert len(code._direct_imports("spelt")) == 7
+
+
+def test_every_library_that_the_steps_import_has_a_version():
+    modules = code.closure(["assets.studies"])
+    assert {name for name in modules if code._version(name) == "absent"} == set()
