@@ -15,6 +15,7 @@ from roadproof.records.labels import Class, label_sql
 from roadproof.study.schema import Study, Target
 from roadproof.study.splits import NoSplit, Split
 from roadproof.tables import table_of, with_constants
+from roadproof.words import counted
 from warehouse import membership, openings, rounds
 from warehouse.ledger import Ledger
 from warehouse.steps import Step
@@ -150,7 +151,7 @@ def _in_words(ledger: Ledger, now: rounds.Round, state: openings.State, count: i
             f"`resources: {{vault: {{config: {{open_holdout: {flag}}}}}}}`."
         )
     visible = "its rows are visible" if state == "released" else "only aggregate scores are visible"
-    return f"{state.capitalize()}, after {count} opening{'s' * (count > 1)}: {visible}."
+    return f"{state.capitalize()}, after {counted(count, 'opening')}: {visible}."
 
 
 def _released(work: Work, derivation: Derivation, target: Target, now: rounds.Round) -> None:

@@ -33,6 +33,7 @@ def split_step(study: Study, raw: Step) -> Step:
             "rejected_rows": "every_row_is_readable",
             "absent_columns": "files_have_the_same_columns",
             "rows_lost": "no_row_is_lost",
+            "source_shrank": "files_keep_their_rows",
             "empty_part": "every_part_has_records",
             "seal_broken": "no_record_was_unsealed",
             "sealed_ids_vanished": "sealed_ids_are_kept",
@@ -110,6 +111,8 @@ def _split(work: Work, rule: Rule, source: Source, lateness: Lateness | None) ->
     found = [*quality.about_files(con), *quality.about_parts(con, rule.split)]
     if now.start:  # a new round's holdout has yet to arrive
         found = [one for one in found if (one.code, one.subject) != ("empty_part", "holdout")]
+    if not source.deliveries:  # which may withdraw records, and have `delivery_lost`
+        found += breaches.shrinkage(ledger)
     work.report([*found, *breaches.history(ledger), *(_months(work, settling) if settling else ())])
 
 

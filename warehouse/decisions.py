@@ -173,11 +173,6 @@ class Decisions:
             return self._entries("ORDER BY number")
         return self._entries("WHERE record_id = ? ORDER BY number", record_id)
 
-    def standing(self) -> dict[str, Decision]:
-        """The decision that stands for each record that has one."""
-        stacks = {record: in_force(history) for record, history in by_record(self.log()).items()}
-        return {record: stack[-1] for record, stack in stacks.items() if stack}
-
     def statuses(self, after: int = 0) -> dict[str, Status]:
         """The status of each record that has an entry after this one, without reading entries."""
         query = "SELECT record_id, status FROM log WHERE number > ? ORDER BY number"

@@ -43,7 +43,7 @@ def new(
     vault = home.vault(name)
     files = locate(source, home.root, home.downloads(name), suffixes)
     vault.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=vault) as scratch, connect() as con:
+    with tempfile.TemporaryDirectory(dir=vault, suffix=".part") as scratch, connect() as con:
         con.execute(f"SET temp_directory = {literal(Path(scratch) / 'spill')}")
 
         def withhold() -> list[str]:

@@ -16,6 +16,7 @@ from roadproof.errors import RoadproofError
 from roadproof.evaluation.wording import figure
 from roadproof.report.answers import holdout_name
 from roadproof.sql import count
+from roadproof.words import counted
 from warehouse import failures, openings, promotions, rounds
 from warehouse.home import DATABASE, Home
 from warehouse.ledger import Ledger
@@ -188,7 +189,7 @@ def show(found: Status, failures: bool = True, findings: bool = True) -> None:
             )
             line(f"- {one['code']} ({kind}): {one['message']}", "yellow")
         if more := len(found.findings) - len(grave[:_MOST_FINDINGS]):
-            line(f'- {more} more: roadproof sql {found.name} "FROM findings"')
+            line(f'- {counted(more, "other finding")}: roadproof sql {found.name} "FROM findings"')
     for experiment in dict.fromkeys(row["experiment"] for row in [*found.bounds, *found.models]):
         out.print()
         line(f"Experiment {experiment}", "bold")

@@ -90,7 +90,7 @@ def test_unreadable_values_are_quoted_from_unsealed_rows_only(home):
 
 def test_a_target_that_matches_nothing_shows_the_outcomes(home):
     home.write_city(target={"column": "outcome", "classes": ["0", "1"]})
-    with pytest.raises(RoadproofError, match="Their outcomes are: 'injury', 'none'"):
+    with pytest.raises(RoadproofError, match="Their outcomes are: 'injury' and 'none'"):
         home.step()
 
 

@@ -160,7 +160,7 @@ def test_records_that_are_away_during_an_edit_make_no_seen_one_sealed(home, rele
     (home.root / "data/2021.csv").unlink()
     home.amend("city", split=SPLITS["count"] | {"validation": 0.1})
     placed(home)
-    assert (home.sealed(), codes(home)) == (old, [])
+    assert (home.sealed(), codes(home)) == (old, ["source_shrank"])
     home.run("new-round", "city")
     placed(home)
     home.write_rows("2021.csv", [row | {"speed": 30} for row in crashes(2021)])

@@ -99,12 +99,12 @@ def test_a_record_that_nothing_doubts_can_be_changed_and_joins_the_queue(claims)
 def test_a_vehicle_that_the_reader_missed_can_be_added_and_taken_away(claims):
     ana, why = claims.reviewer(), {"quote": "V1 S/B", "why": "Read by eye"}
     ana.decide("c3", changes={"V1.direction": "south"}, **why)
-    stored = claims.decisions.standing()["c3"]
+    stored = claims.decisions.log("c3")[-1]
     assert {call: value for call, value in stored.calls.items() if "." in call} == {
         "V1.direction": "south"
     }
     ana.decide("c3", changes={"V1.direction": None}, **why)
-    stored = claims.decisions.standing()["c3"]
+    stored = claims.decisions.log("c3")[-1]
     assert (stored.action, "V1.direction" in stored.calls) == ("change", False)
 
 

@@ -32,7 +32,7 @@ def test_a_queue_is_worked_through_by_keyboard_alone(claims, page):
     expect(page.locator("#name")).to_be_focused()
     page.keyboard.type("Ana Roy")
     follow(page, "Enter")
-    change = claims.decisions.standing()["c1"]
+    change = claims.decisions.log("c1")[-1]
     assert (change.calls["configuration"], change.by) == ("side_impact", "Ana Roy")
     assert (change.quote, change.why) == ("front of OV hit IV's  left side", "A T-bone")
 
@@ -47,12 +47,12 @@ def test_a_queue_is_worked_through_by_keyboard_alone(claims, page):
     press(page, "r", "ArrowDown", "Enter")
     page.keyboard.type("Sheet is wrong")
     follow(page, "Enter")
-    change = claims.decisions.standing()["c2"]
+    change = claims.decisions.log("c2")[-1]
     assert (change.calls["OV.direction"], change.quote) == ("east", "E/B")
 
     press(page, "v", "s", "Enter", "ArrowDown", "Enter", "x")
     follow(page, "Enter")
-    assert claims.decisions.standing()["c3"].calls["V1.direction"] == "south"
+    assert claims.decisions.log("c3")[-1].calls["V1.direction"] == "south"
 
 
 def test_selected_words_become_the_quote(claims, page):
@@ -92,4 +92,4 @@ def test_markup_stays_text_and_fits_a_phone(claims, page):
     assert page.locator("img").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     follow(page, "u")
-    assert claims.decisions.standing() == {}
+    assert claims.decisions.statuses() == {claims.odd_id: "pending"}
