@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from roadproof.findings import Finding
 from roadproof.narratives.screening import Confusion, Flip, flips, recurring_confusions
+from roadproof.narratives.stopping import Confirm
 from roadproof.scope import Scope
 from roadproof.sql import identifier
 from roadproof.study.narratives import NarrativeStudy
@@ -117,7 +118,7 @@ def _campaign(work: Work, settings: dict[str, dict[str, Any]], weight: str | Non
     )
     work.write("recurring_confusions", pa.concat_tables(confusions))
     confirms = campaign.confirms(ledger)
-    work.write("confirms", table_of(campaign.Confirm, confirms))
+    work.write("confirms", table_of(Confirm, confirms))
     work.report(
         Finding(
             "campaign_stopped",

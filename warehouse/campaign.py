@@ -1,7 +1,6 @@
 """A tuning campaign in the ledger: its stopping rule, its screenings, and its confirms."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
@@ -9,26 +8,13 @@ import pyarrow.parquet as pq
 
 from roadproof import digests
 from roadproof.errors import RoadproofError
+from roadproof.narratives.stopping import Confirm, apply_rule
 from warehouse import rounds
 from warehouse.ledger import Entry, Ledger
 from warehouse.openings import Refused, openings
 from warehouse.parquet import to_parquet
 
 _FILE = "screened.parquet"
-
-
-@dataclass(frozen=True)
-class Confirm:
-    """One opening, with its first experiment's primary metric on tuning cases and on the holdout."""
-
-    opening: int
-    tuning: float
-    holdout: float
-    gap: float
-    target_met: bool
-    too_wide: bool
-    stopped: bool
-    """Whether the rule has tripped by this confirm."""
 
 
 def declare(ledger: Ledger, rule: Mapping[str, Any]) -> None:
@@ -63,23 +49,16 @@ def screened_calls(ledger: Ledger, entry: Entry) -> pa.Table:
 
 def confirms(ledger: Ledger) -> list[Confirm]:
     """The round's finished openings, judged by the rule. A study without a campaign has none."""
-    found: list[Confirm] = []
-    for rule in (entry.facts for entry in ledger.entries("campaign")[-1:]):
-        run = 0
-        for opening in openings(ledger):
-            name, model = next(iter(opening.contract.models.items()))
-            if not (tables := opening.tables(ledger, name)):
-                continue
-            scores = {(row["model"], row["metric"]): row for row in tables["scores"].to_pylist()}
-            tuning, holdout = (
-                model.validation_score,
-                scores["selected", model.primary_metric]["value"],
-            )
-            gap = round(tuning - holdout, 12)  # 0.95 - 0.90 must not exceed 0.05
-            run = run + 1 if abs(gap) > rule["max_gap"] else 0
-            met, stopped = holdout >= rule["target"], run >= rule["confirms"]
-            found.append(Confirm(opening.number, tuning, holdout, gap, met, run > 0, stopped))
-    return found
+    if not (declared := ledger.entries("campaign")):
+        return []
+    scores = {}
+    for opening in openings(ledger):
+        name, model = next(iter(opening.contract.models.items()))
+        if tables := opening.tables(ledger, name):
+            found = {(row["model"], row["metric"]): row for row in tables["scores"].to_pylist()}
+            holdout = found["selected", model.primary_metric]["value"]
+            scores[opening.number] = model.validation_score, holdout
+    return list(apply_rule(scores, **declared[-1].facts))
 
 
 def refuse_if_stopped(ledger: Ledger) -> None:
