@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from roadproof.errors import RoadproofError
 from roadproof.metrics.inputs import Floats
 from roadproof.metrics.kernels import Counts
-from roadproof.metrics.names import CALIBRATION, METRICS, Metric
+from roadproof.metrics.names import CALIBRATION, LOWER_IS_BETTER, METRICS, RANKING, Metric
 from roadproof.metrics.predictions import Predictions
-from roadproof.metrics.rates import effective_size
+from roadproof.metrics.rates import effective_size, wilson
 from roadproof.metrics.resampling import Clusters, Scorer
 
 FEWEST_CLUSTERS = 20
@@ -120,7 +120,7 @@ def bootstrap(
         seed,
     )
     shifts = dict(zip(binned, table[len(metrics) :], strict=True))
-    return [
+    scores = [
         _summarise(
             metric,
             values,
@@ -132,6 +132,25 @@ def bootstrap(
         )
         for metric, values in zip(metrics, table[: len(metrics)], strict=True)
     ]
+    return [_never_certain(score, given, clusters) for score in scores]
+
+
+def _never_certain(score: Score, given: Predictions, clusters: Clusters) -> Score:
+    """Every resample of a faultless sample is faultless, however small the sample. Wilson's
+    interval gives the share of clusters that could still be wrong, in the class that has fewest."""
+    wholly_wrong = (score.metric, score.high) == ("accuracy", 0)
+    if not (wholly_wrong or (score.metric not in LOWER_IS_BETTER and math.isclose(score.low, 1))):
+        return score
+    kind = given.y == given.focus if score.metric in RANKING else given.y
+    if score.metric in ("accuracy", "weighted_f1"):
+        kind = np.zeros_like(kind)
+    weights = (given.weights * (kind == one) for one in np.unique(kind[given.weights > 0]))
+    fewest = min(effective_size(np.bincount(clusters.of_row, one).astype(float)) for one in weights)
+    doubt = 1 - float(wilson(fewest, fewest)[0])
+    if wholly_wrong:
+        return replace(score, high=doubt)
+    least, most = _LIMITS.get(score.metric, (0, 1))
+    return replace(score, low=most - doubt * (most - least))
 
 
 def _resample(

@@ -1,7 +1,7 @@
 """The calls that a sheet makes beside the configuration, and a reader's score against them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from roadproof.examples import Examples
-from roadproof.metrics.rates import wilson
 from roadproof.narratives.calls import calls_of, choices, resolve, understand
 from roadproof.narratives.reading import NOT_STATED, Reading, Stated
 from roadproof.tables import rows_of, table_of, with_constants
@@ -80,9 +79,6 @@ def _scores(
     if len(judged.y):
         tables = judged.tables(seed, detailed=False)
         score = next(one for one in rows_of(Score, tables["scores"]) if one.metric == "accuracy")
-        if score.value in (0, 1):  # every resample then agrees, however few the cases
-            low, high = wilson(score.value * score.clusters, score.clusters)
-            score = replace(score, low=float(low), high=float(high))
         unread = pa.array([int((judged.predicted == blank).sum())])
         yield "call_scores", table_of(Score, [score]).append_column("not_stated", unread)
         yield "call_class_scores", tables["class_scores"].filter(pc.field("label") != NOT_STATED)

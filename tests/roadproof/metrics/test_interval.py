@@ -100,3 +100,19 @@ def test_day_intervals_cover_the_truth_where_row_wise_ones_do_not():
     by_day, by_row = coverage("log_loss", simulations=200, rows_a_day=50, resamples=400)
     assert 0.9 <= by_day <= 0.99
     assert by_row < 0.85
+
+
+@pytest.mark.parametrize(
+    ("metric", "low"),
+    [("accuracy", 0.963), ("average_precision", 0.839), ("macro_f1", 0.839), ("mcc", 0.678)],
+)
+def test_a_faultless_sample_leaves_the_doubt_of_its_size(metric, low):
+    y = np.arange(100) < 20  # Wilson's low end for n of n is n / (n + 1.96²)
+    score = cluster_interval(y, 0.1 + 0.8 * y, None, metric)
+    assert (score.value, score.low, score.high) == pytest.approx((1, low, 1), abs=1e-3)
+
+
+def test_a_wholly_wrong_sample_leaves_the_doubt_of_its_clusters():
+    y = np.arange(100) % 2
+    score = cluster_interval(y, 0.9 - 0.8 * y, np.arange(100) // 10, "accuracy")
+    assert (score.low, score.high) == pytest.approx((0, 0.278), abs=1e-3)
