@@ -18,6 +18,7 @@ from roadproof.scope import Scope
 from roadproof.sql import identifier
 from roadproof.study.narratives import NarrativeStudy
 from roadproof.tables import table_of
+from roadproof.words import listed
 from warehouse.steps import Loader, Step
 from warehouse.work import Work
 
@@ -150,7 +151,7 @@ def _cases(
             "warning",
             column,
             f"{column} has values that name no call, which count as blank: "
-            f"{', '.join(map(repr, sorted(values)[:8]))}.",
+            f"{listed(map(repr, sorted(values)))}.",
             "Say what each stands for under the column's `spellings`, or list it under `missing`.",
         )
         for column, values in unknown.items()

@@ -149,7 +149,7 @@ def _require_built_files(ledger: Ledger, step: Step, request: Request) -> None:
         readers = (one for one in step.needs if one.access == "sealed" and not one.parents)
         if Store(ledger.home, ledger.study).has_news(readers):
             raise RoadproofError(
-                f"The files of {ledger.study} have changed since it was last built. Run `roadproof "
+                f"The files of {ledger.study} are not the ones that it was last built from. Run `roadproof "
                 f"build {ledger.study}` and look at its results before you open it."
             )
 

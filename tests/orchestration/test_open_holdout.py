@@ -136,7 +136,7 @@ def test_a_damaged_ledger_keeps_the_holdout_shut(built):
 def test_an_inherited_flag_is_refused_and_not_retried(built, tag):
     result = launch(built, FLAG, {f"dagster/{tag}": "1"})
     assert not result.success
-    assert [entry.event for entry in built.events("refused", "opened")] == ["split", "refused"]
+    assert [entry.event for entry in built.events("refused", "opened")] == ["refused"]
     with open_instance(built) as instance:
         assert instance.get_run_by_id(result.run_id).tags["dagster/max_retries"] == "0"
 

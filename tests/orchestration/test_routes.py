@@ -35,6 +35,7 @@ def sealed(tmp_path_factory):
 def released(sealed, tmp_path_factory):
     home = TestHome(tmp_path_factory.mktemp("released"))
     shutil.copytree(sealed.root, home.root, dirs_exist_ok=True)
+    home.step("raw", NAME)  # frames are known by their file times, which a copy changes
     home.run("open-holdout", NAME, FINISHED)
     home.opened = home.tables(NAME)
     home.run("open-holdout", NAME, FINISHED, "--release")
