@@ -51,13 +51,17 @@ class Caster:
     def __init__(self, column: Column, points: Points = "usual") -> None:
         self.column, self.convention = column, Convention(column, points)
         self._codebook = Codebook(column)
-        self._is_plain = column.type in _PLAIN_TYPES
         self._truths: dict[bool, str] = {}
         self._missing = None
         if column.missing and column.type not in ("text", "category", "boolean"):
             # By value too, so that 1900-01-01 is missing when it is saved as 01/01/1900.
-            codes, reader = pa.array(column.missing), column.model_copy(update={"missing": []})
-            self._missing = Caster(reader).cast(codes, np.arange(len(codes)))[0].drop_null()
+            codes = pa.array(column.missing)
+            reader = Caster(column.model_copy(update={"missing": []}))
+            values = reader.cast(codes, np.arange(len(codes)))[0].drop_null()
+            # The wrong reading of 01/02/2000, or the whole of its month, would be real values.
+            self._missing = None if reader.convention.first_doubt or column.precision else values
+        as_typed = column.missing and self._missing is None
+        self._is_plain = column.type in _PLAIN_TYPES and not as_typed
         self._reset()
 
     def _reset(self) -> None:

@@ -52,7 +52,8 @@ class Codebook:
     def _code(self, text: str) -> str | None:
         if text in self._codes and text not in self._column.missing:
             return self._codes[text]
-        if fold(text) in self._blanks or (self._missing and loose(text) in self._missing):
+        blank = fold(text) in self._blanks and text not in ("NAT", "Nat")  # a road or a name
+        if blank or (self._missing and loose(text) in self._missing):
             return None
         for same, codes in self._alike.items():
             if codes and same(text) in codes:

@@ -8,8 +8,8 @@ _NUMBER = (
     r"^[-+]?((\d+|[1-9]\d{{0,2}}([{group} ']\d{{3}})+|[1-9]\d?({group}\d\d)+{group}\d{{3}})"
     r"({mark}\d*)?|{mark}\d+)([eE][-+]?\d+)?$"
 )
-# As accounts write negatives. Without a fraction, (1) may be a footnote and 65- an open band.
-_NEGATIVE = r"^\((.*[.,]\d+)\)$|^(.*[.,]\d+)-$"
+# As accounts write negatives. Without a fraction, (1) may be a footnote and 1,000- an open band.
+_NEGATIVE = r"^\((.*[.,]\d+)\)$|^(.*[.,](?:\d\d?|\d{4,}))-$"
 _NULL = pa.nulls(1, pa.string())[0]  # `pa.scalar` would import pandas
 
 

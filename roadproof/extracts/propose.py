@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from roadproof.extracts.cells import Caster
 from roadproof.extracts.headers import PROVENANCE
+from roadproof.extracts.moments import look_year_first
 from roadproof.sql import Connection, count, identifier
 from roadproof.study.columns import Column, ColumnType
 
@@ -86,6 +87,7 @@ class _Trial:
     assumed: bool
     in_utc: bool
     months: bool
+    year_first: bool
 
 
 def _try(kind: ColumnType, files: list[pa.Array]) -> _Trial:
@@ -104,7 +106,18 @@ def _try(kind: ColumnType, files: list[pa.Array]) -> _Trial:
     assumed = any(one.first_doubt and not any(one.evidence) for one in shown)
     in_utc = any(caster.first_in_utc for caster in casters)
     months = sum(caster.months for caster in casters) > 0.98 * filled
-    return _Trial(joined.drop_null(), fits, failed, unsettled, conventions, assumed, in_utc, months)
+    year_first = any(look_year_first(caster.short_dates) for caster in casters)
+    return _Trial(
+        joined.drop_null(),
+        fits,
+        failed,
+        unsettled,
+        conventions,
+        assumed,
+        in_utc,
+        months,
+        year_first,
+    )
 
 
 def _widened(column: Column, spellings: pa.Array) -> Column:
@@ -152,6 +165,11 @@ def _temporal(kind: ColumnType, trial: _Trial) -> tuple[Column, str | None]:
         )
     if trial.values.equals(pc.floor_temporal(trial.values, unit="day")):
         kind = "date"
+    if trial.year_first:
+        return Column(), (
+            "Dates whose two-digit years seem to come first. Save them with the year in full or, if "
+            f"it comes last, set `type: {kind}` with `order: day-first` or `order: month-first`."
+        )
     if trial.unsettled and trial.assumed and len(trial.conventions) == 1:
         column = Column(type=kind, order="month-first" if 1 in trial.conventions else "day-first")
         return column, f"Only some files show that dates are {column.order}. Confirm it for all."

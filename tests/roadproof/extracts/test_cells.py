@@ -52,7 +52,7 @@ def test_spellings_of_one_value_read_alike(cast, kind, value, texts):
     ("kind", "good", "bad"),
     [
         ("integer", "1", ["1.7", "1e-1", "0x10", "9" * 30, "2²"]),
-        ("number", "1.5", ["inf", "1e999", "1,2,3", "12 34", "#DIV/0!", "(1)", "65-"]),
+        ("number", "1.5", ["inf", "1e999", "1,2,3", "12 34", "#DIV/0!", "(1)", "65-", "1,000-"]),
         ("date", "2021-01-31", ["2021-02-30", "44000", "31/01", "3 jui 2021"]),
         ("datetime", "2021-01-31", ["19:00.0", "2021-01-31 25:00"]),
         ("time", "8:00", ["99:99", "13:00 PM", "08:00-09:00", "0.35"]),
@@ -60,7 +60,7 @@ def test_spellings_of_one_value_read_alike(cast, kind, value, texts):
     ],
 )
 def test_an_unreadable_cell_is_blanked_and_kept_aside(cast, kind, good, bad):
-    rows = cast(kind, *bad, *[good] * 7).rows("SELECT x, unreadable FROM extracted")
+    rows = cast(kind, *bad, *[good] * 8).rows("SELECT x, unreadable FROM extracted")
     assert rows[: len(bad)] == [(None, [{"name": "x", "text": text}]) for text in bad]
 
 
@@ -115,6 +115,22 @@ def test_declared_missing_codes_are_blank_in_any_spelling(cast, kind):
 def test_a_missing_code_is_known_by_its_value(cast, kind, code, texts):
     loaded = cast({"type": kind, "missing": [code]}, *texts)
     assert loaded.column("x IS NULL AND unreadable IS NULL") == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("column", "texts"),
+    [
+        ({"type": "date"}, ["01/02/2000", "02/01/2000", "02/17/2000"]),
+        ({"type": "date", "precision": "month"}, ["2000-01-01", "2000-01-17", "2000-02-03"]),
+        ({"type": "number"}, ["9,999", "9999", "0,5"]),
+    ],
+)
+def test_a_missing_code_with_two_readings_blanks_no_other_value(cast, column, texts):
+    assert cast(column | {"missing": texts[:1]}, *texts).column("x IS NULL") == [True, False, False]
+
+
+def test_a_category_keeps_a_name_that_is_spelt_nearly_as_a_blank(cast):
+    assert cast("category", "NAT", "Nat", "NaT").column("x") == ["NAT", "Nat", None]
 
 
 def test_text_keeps_a_declared_code_that_is_spelt_as_a_blank(cast):

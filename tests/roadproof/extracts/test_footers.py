@@ -26,6 +26,14 @@ def test_totals_and_notes_at_the_end_are_no_records(read, footer):
 
 
 @pytest.mark.parametrize(
+    "footer",
+    ["Total,5", "Total,120", "Total,5\nDraft figures,", "\nProvisional figures,"],
+)
+def test_a_footer_under_names_is_told_by_its_figures_or_a_gap(read, footer):
+    assert read(f"town,hurt\nEly,2\nHull,3\n{footer}\n").column("town") == ["Ely", "Hull"]
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "damage,n\nTotal,1\nMinor,2\nTotal,3",
@@ -35,8 +43,17 @@ def test_totals_and_notes_at_the_end_are_no_records(read, footer):
         f"{TABLE},,,2,1.5",
         f"story,label,day\n{STORY},rear,2020-01-31\n\n{STORY} again,,",
         f"street,story,a,b,c\nOak St,{STORY},1,2,3\nPage St,{STORY},,,",
+        "area,day,hurt\nAin,2020-01-31,2\nNord,2020-01-30,1\nSomme,2020-01-29,1",
+        "grip,hurt,km\nGood,1,2.5\nPoor,2,\nAverage,1,",
+        f"story,code\n{STORY},1\n{STORY},2\nTotal 3 vehicles met at the lights,1",
+        f"story,label\n{STORY},rear\nPage Mill Road was wet,\nEnd of queue shunt,",
+        f"story,label,day\n{STORY},rear,\n#2 was struck by #1 as it waited at the lights,,\n{STORY},,",
+        "town,n\nEly,2\nHull,3\nNew York,",
+        "town,n,a,b,c\nEly,2,,,\nPage,3,,,",
+        "id,label\nCase 1,rear\nCase 2,side\n\nCase 3,",
+        "town,n\r\r\nEly,2\r\r\nNew York,\r\r",
     ],
-    ids=range(7),
+    ids=range(16),
 )
 def test_a_last_record_that_resembles_a_footer_is_kept(read, text):
     assert len(read(f"{text}\n").rows()) == len([*filter(None, text.splitlines())]) - 1

@@ -63,6 +63,13 @@ def test_one_file_can_show_the_order_of_dates_for_another(read):
     assert propose_columns(read(files).con, "extracted")["day"].column.order == "month-first"
 
 
+def test_dates_whose_year_may_come_first_are_left_for_a_person_to_settle(read):
+    con = read("id,day\n" + "".join(f"a,31/12/{year}\n" for year in range(10, 19))).con
+    day = propose_columns(con, "extracted")["day"]
+    assert day.column.type == "text"
+    assert "seem to come first" in day.note
+
+
 def test_a_fraction_outside_the_sample_still_makes_a_number(read, monkeypatch):
     monkeypatch.setattr(propose, "_SAMPLE_ROWS", 2)
     con = read("id,km\na,1\nb,1.5\nc,2\n").con
