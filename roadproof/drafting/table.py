@@ -21,7 +21,9 @@ _FEWEST_OF_A_CLASS = 10
 _HARM = re.compile(r"casualt|victim|injur|fatalit|killed|deaths", re.IGNORECASE)
 # What is done about a crash follows from how bad it was, yet seldom so surely as to be caught.
 _AFTERMATH = re.compile(
-    r"attend|ambulance|hospitali[sz]|towed|arrest|prosecut|citation|autops|severity", re.IGNORECASE
+    r"(?<!un)attend(?!ant)|(?<![\W_]s)(?<!^s)towed|arrest(?![eo]r)"
+    r"|ambulance|hospitali[sz]|prosecut|citation|autops|severity",
+    re.IGNORECASE,
 )
 _PLACEHOLDER = "placeholder_feature"
 
@@ -45,6 +47,10 @@ def from_target(bench: Bench, target: str) -> Draft:
     # The features are chosen last, from unsealed rows, but a study needs one to be valid.
     draft.keys["columns"][_PLACEHOLDER] = {"type": "integer", "sql": "0"}
     draft.keys["experiments"] = {"main": {"features": [_PLACEHOLDER]}}
+    # Before the split: without an id, these columns are no part of what a record is known by.
+    for name in filter(_AFTERMATH.search, columns):
+        if name not in (outcome, draft.keys.get("id"), draft.keys.get("date")):
+            _known_later(draft, name)
     bench.settle_split(draft)
     _settle_target(bench, draft, outcome)
     study = cast(TableStudy, draft.study())
@@ -90,7 +96,9 @@ def _settle_target(bench: Bench, draft: Draft, outcome: str) -> None:
 def _settle_features(
     bench: Bench, draft: Draft, study: TableStudy, columns: dict[str, Column]
 ) -> None:
-    left_out = _audit(bench, draft, study, columns)
+    told = "It seems to say what followed the crash, so it is `known: later`."
+    later = {name: told for name, column in study.columns.items() if column.known == "later"}
+    left_out = later | _audit(bench, draft, study, columns)
     usable = [name for name in columns if name not in left_out and not study.barred(name)]
     constant = []
     for name in usable:
@@ -101,9 +109,6 @@ def _settle_features(
             left_out[name] = "It is a second date, which may come after the crash."
         elif columns[name].type in ("integer", "number") and _HARM.search(name):
             left_out[name] = "It seems to count those hurt, which is part of the outcome."
-        elif _AFTERMATH.search(name):
-            left_out[name] = "It seems to say what followed the crash, so it is `known: later`."
-            _known_later(draft, name)
     features = [name for name in usable if name not in (*left_out, *constant)]
     reasons = [f"Left out {name}: {why}" for name, why in left_out.items()]
     if not features:

@@ -86,6 +86,25 @@ def test_what_followed_the_crash_is_no_feature_and_the_rest_are_shown_to_confirm
     assert "`known: later` to its column. They are day, route, light and speed." in output
 
 
+def test_a_draft_with_no_id_counts_the_records_that_the_build_leaves_unsealed(home):
+    rows = [
+        {"km": n % 150 * 1.5, "ambulance": "yn"[n % 2], "outcome": row["outcome"]}
+        for n, row in enumerate(crashes(2020, 400))
+    ]
+    _, output = draft(home, rows, "--target", "outcome")
+    sizes = dict(home.step("records", "drafted")("SELECT label, count(*) FROM records GROUP BY 1"))
+    assert f"'injury' ({sizes['injury']}) and 'none' ({sizes['none']})" in output
+
+
+def test_names_that_only_resemble_what_follows_a_crash_stay_features(home):
+    names = ["unattended_vehicle", "crash_arrestor", "load_stowed"]
+    rows = [row | dict.fromkeys(names, "yn"[n % 2]) for n, row in enumerate(crashes(2020))]
+    for row in rows:
+        row["attendance_date"] = row.pop("day")
+    study, _ = draft(home, rows, "--target", "outcome")
+    assert {*names, study.date} <= set(study.experiments["main"].fields())
+
+
 def test_a_mistyped_path_is_answered_with_the_nearest(home):
     path = home.write_rows("crashes.csv", crashes(2020, 5))
     typed = path.with_name("crashs.csv")
