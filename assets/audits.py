@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from assets.records import load_examples
+from assets.selection_rule import SelectionRule, enter_rule, entered_rules
 from roadproof.audits.subject import Audit, Audited
 from roadproof.findings import Finding
 from roadproof.records.labels import Class, focus_of
@@ -115,16 +116,19 @@ def optimism_step(study: TableStudy, name: str, examples: Step) -> Step:
     )
 
 
-def clearance_step(study: TableStudy, name: str, leaks: Step, rule: Step) -> Step:
-    """Every search waits for this, so none can be launched around it, or before the `rule`."""
-    fields = study.experiments[name].fields()
+def clearance_step(study: TableStudy, name: str, leaks: Step) -> Step:
+    """Every search waits for this, so none can be launched around it, or before its rule is entered."""
+    fields, modelling = study.experiments[name].fields(), study.experiments[name].models
+    rule = SelectionRule(modelling.metric, modelling.prefer)
     accepted = {column: why for column, why in study.accepted_leaks.items() if column in fields}
     return Step(
         f"{name}/clearance",
         "model",
         "Stops training while a feature leaks. One row per leak that the study accepts.",
-        partial(_clearance, experiment=name, fields=fields, accepted=accepted),
-        {"leaks": leaks, "selection_rule": rule},
+        partial(_clearance, experiment=name, fields=fields, accepted=accepted, rule=rule),
+        {"leaks": leaks},
+        watches=partial(entered_rules, experiment=name),
+        appends=True,
         claims={"leaking_feature": "no_feature_leaks", "accepted_leak": "no_leak_is_accepted"},
     )
 
@@ -199,7 +203,9 @@ def _optimism(work: Work, experiment: str, seed: int) -> None:
     store_audit(work, audit, Scope.sample(examples.weight), experiment=experiment)
 
 
-def _clearance(work: Work, experiment: str, fields: list[str], accepted: dict[str, str]) -> None:
+def _clearance(
+    work: Work, experiment: str, fields: list[str], accepted: dict[str, str], rule: SelectionRule
+) -> None:
     leaks = {
         finding.subject: finding.message
         for finding in work.rows(Finding, "leaks.findings")
@@ -217,6 +223,7 @@ def _clearance(work: Work, experiment: str, fields: list[str], accepted: dict[st
                 "under `accepted_leaks`.",
             )
         )
+    enter_rule(work.ledger, experiment, rule)
     work.report(
         (
             Finding(

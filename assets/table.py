@@ -30,14 +30,17 @@ def table_steps(study: TableStudy) -> list[Step]:
     shipped, trees = {}, {}
     for name, experiment in study.experiments.items():
         examples = records.examples_step(study, name, unsealed)
-        rule = selection_rule_step(study, name)
-        clearance = audits.clearance_step(study, name, audited["leaks"], rule)
+        clearance = audits.clearance_step(study, name, audited["leaks"])
         searches = models.search_steps(study, name, examples, clearance)
         shipped[name] = models.model_step(study, name, examples, searches)
         steps.append(examples)
         if study.date:
             steps.append(audits.optimism_step(study, name, examples))
-        steps += [bounds_step(study, name, examples), rule, clearance]
+        steps += [
+            bounds_step(study, name, examples),
+            clearance,
+            selection_rule_step(name, clearance),
+        ]
         steps += [*searches.values(), shipped[name]]
         if experiment.models.ablation:
             steps.append(models.ablation_step(study, name, examples, searches))
