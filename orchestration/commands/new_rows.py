@@ -48,6 +48,8 @@ def unsealed_rows(
         into = Destination(con, home.root, Path(scratch), needed, used)
         remarks = KINDS[study.kind].read_given(study, given, into)
         shut = membership.sealed(ledger, membership.SHUT)
+        # Two spellings in one file are two ids, and the split may have sealed only one of them.
+        unshut = f"(SELECT record_id FROM {membership.members(ledger)} WHERE {membership.VISIBLE})"
         if not study.id and count(con, shut):
             _require_identity(con, ledger, derivation, file)
         try:
@@ -61,7 +63,8 @@ def unsealed_rows(
                 SELECT * REPLACE (coalesce(record_id, source_file || ':' || source_line) AS record_id),
                     NULL AS label
                 FROM (FROM {derived} WHERE NOT coalesce(
-                    {_ANY_SPELLING} IN (SELECT {_ANY_SPELLING} FROM {shut}), false
+                    {_ANY_SPELLING} IN (SELECT {_ANY_SPELLING} FROM {shut})
+                    AND record_id NOT IN {unshut}, false
                 )) ANTI JOIN (
                     SELECT source_file, line AS source_line FROM {shut} JOIN origins USING (origin)
                     UNION ALL FROM twins

@@ -7,7 +7,11 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
+from assets.given import Given
+from assets.studies import plan
+from orchestration.commands.new_rows import unsealed_rows
 from roadproof import digests
+from roadproof.records.population import Population
 from tests.homes import FINISHED, crashes
 
 
@@ -45,10 +49,23 @@ def test_a_sealed_record_is_left_out_under_another_id_too(built):
 
 
 def test_an_unreadable_column_that_the_model_does_not_need_stops_only_the_search_for_twins(built):
-    got, told = scored(built, [row | {"victims": "not yet"} for row in crashes(2023, 30)])
+    sealed = built.sealed()
+    rows = [*(row for row in crashes(2020) if row["id"] in sealed), *crashes(2023, 30)]
+    got, told = scored(built, [row | {"victims": row["remark"]} for row in rows])
     assert len(got) == 30
     assert "by id alone" in told
     assert "victims" in told
+    assert [secret for secret in built.secrets() if secret in told] == []
+
+
+def test_a_visible_record_is_scored_though_its_id_is_a_sealed_ones_in_another_case(home):
+    rows = [row | {"id": f"{'aA'[n % 2]}{n // 2}"} for n, row in enumerate(crashes(2020))]
+    file = home.write_rows("2020.csv", rows)
+    home.write_study()
+    home.step("records")
+    one = plan(home, "city")
+    got, _ = unsealed_rows(home, one, Population.of(one.study, "main"), Given(file, [], []))
+    assert set(got["record_id"].to_pylist()) == {row["id"] for row in rows} - home.sealed()
 
 
 def test_a_sealed_record_is_left_out_however_its_id_is_spelt(built):
