@@ -24,7 +24,7 @@ def test_results_are_out_of_date_while_a_file_the_study_or_the_ledger_differs(bu
 def test_no_opening_is_spent_on_a_model_whose_files_have_changed(built):
     built.write_rows("2022.csv", crashes(2022, 50))
     output = built.run("open-holdout", "city", FINISHED, fails=True).output
-    assert "The files of city have changed" in output
+    assert "The files of city are not the ones that it was last built from" in output
     assert built.events("opened") == []
 
 
