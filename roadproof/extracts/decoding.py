@@ -53,7 +53,7 @@ class Text:
     def _not_text(self) -> RoadproofError:
         return RoadproofError(
             f"{self.name} is not a CSV, Parquet or Excel file, or is damaged or half written. "
-            "Copy it again, or save it as CSV."
+            "Copy it again, or save it as CSV. If it is text padded with NULs, set `encoding`."
         )
 
 
