@@ -124,7 +124,8 @@ def test_a_flag_typed_into_the_launchpad_opens_it(service, page):
     page.locator(".CodeMirror").click()
     page.keyboard.press("ControlOrMeta+A")
     page.keyboard.insert_text("resources: {vault: {config: {open_holdout: city}}}")
-    page.wait_for_timeout(2000)  # the editor saves what is typed after a pause
+    # The editor saves what is typed after a pause.
+    page.wait_for_function("() => JSON.stringify(localStorage).includes('open_holdout: city')")
     run = new_run(service, page.get_by_role("button", name="Launch Run").click)
     assert service.outcome(run) == "SUCCESS"
     assert service.home.sql("SELECT DISTINCT opening FROM scores WHERE part = 'holdout'") == [(1,)]

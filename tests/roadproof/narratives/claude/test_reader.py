@@ -100,6 +100,7 @@ def test_everything_sent_is_masked_and_the_prompt_is_cached(claude, reader):
         instructions="Ask pat@example.org.",
     ).read(["IV R/E OV, wit 604-555-0142"])
     (body,) = claude.bodies
+    assert "temperature" not in body  # the API refuses it
     assert not [word for word in ("555", "QXZ", "example.org") if word in json.dumps(body)]
     assert "OV plate [PLATE] hit pole" in body["system"][0]["text"]
     assert body["system"][0]["cache_control"] == {"type": "ephemeral"}
