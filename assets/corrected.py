@@ -5,11 +5,12 @@ from functools import partial
 
 import pyarrow as pa
 
+from assets.rescoring import prediction_queries, rescoring_parents
 from roadproof.narratives.calls import CONFIGURATION
 from roadproof.narratives.screening import Confusion, recurring_confusions
 from roadproof.records.labels import Class, focus_of
 from roadproof.scope import Scope
-from roadproof.sql import identifier, literal
+from roadproof.sql import literal
 from roadproof.study.narratives import NarrativeStudy
 from roadproof.tables import table_of, with_constants
 from warehouse.steps import Step
@@ -22,15 +23,13 @@ def corrected_scores_step(
     study: NarrativeStudy, models: Mapping[str, Step], final_scores: Step, decisions: Step
 ) -> Step:
     """Correcting only what a model disputes flatters it, so both figures always stand together."""
-    seal = final_scores.parents["seal"]
     return Step(
         "corrected_scores",
         "publishing",
         "One row per score against the labels as reviewers corrected them. Each of its tables is to "
         "be read beside the one of the same name without `corrected_`.",
         partial(_corrected, experiments=list(models), seed=study.seed),
-        {f"{name}/model": model for name, model in models.items()}
-        | {step.name: step for step in (seal.parents["records"], seal, final_scores, decisions)},
+        rescoring_parents(models, final_scores, decisions),
     )
 
 
@@ -44,7 +43,9 @@ def _corrected(work: Work, experiments: list[str], seed: int) -> None:
     decided = dict(work.con.execute(query).fetchall())
     stacks: dict[str, list[pa.Table]] = {kind: [] for kind in _RESCORED}
     for name in experiments:
-        for part, made in _predictions(work, name).items():
+        for part, query in prediction_queries(work, name).items():
+            if not len(made := work.read(query)):
+                continue
             given = made["label"].to_pylist()
             labels = list(map(decided.get, made["record_id"].to_pylist(), given))
             made = made.drop_columns("label").append_column("label", pa.array(labels))
@@ -59,14 +60,3 @@ def _corrected(work: Work, experiments: list[str], seed: int) -> None:
             for kind, stack in stacks.items():
                 stack.append(with_constants(tables[kind], **about))
     work.write_all({f"corrected_{k}": pa.concat_tables(stack) for k, stack in stacks.items()})
-
-
-def _predictions(work: Work, experiment: str) -> dict[str, pa.Table]:
-    """The current model's, by part: the holdout's only if it was scored there, and then released."""
-    model = identifier(f"{experiment}/model")
-    queries = {"validation": f"SELECT *, NULL::BIGINT AS opening FROM {model}.kept.predictions"}
-    if "holdout_predictions" in work.published("seal"):
-        queries["holdout"] = f"""FROM seal.holdout_predictions
-            SEMI JOIN final_scores.kept.scored_at USING (experiment, opening)
-            WHERE experiment = {literal(experiment)} ORDER BY ALL"""
-    return {part: rows for part, query in queries.items() if len(rows := work.read(query))}

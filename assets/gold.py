@@ -7,8 +7,9 @@ from importlib.resources import files
 
 import pyarrow as pa
 
+from assets.rescoring import prediction_queries, rescoring_parents
 from roadproof.records.labels import Class, focus_of
-from roadproof.sql import identifier, literal
+from roadproof.sql import literal
 from roadproof.study.routes import RouteStudy
 from roadproof.tables import table_of, with_constants
 from warehouse.decisions import LABEL
@@ -23,30 +24,22 @@ def gold_step(
     study: RouteStudy, models: Mapping[str, Step], final_scores: Step, decisions: Step
 ) -> Step:
     """No model follows it, so a person's label never trains one or changes the other scores."""
-    seal = final_scores.parents["seal"]
     return Step(
         "gold",
         "publishing",
         "One row per score against the labels that people entered, apart from the scores against "
         "GPS labels. It queues a random sample of anchors to be labelled.",
         partial(_gold, experiments=list(models), seed=study.seed, resamples=study.resamples),
-        {f"{name}/model": model for name, model in models.items()}
-        | {"records": seal.parents["records"], "seal": seal}
-        | {"final_scores": final_scores, "decisions": decisions},
+        rescoring_parents(models, final_scores, decisions),
     )
 
 
 def _gold(work: Work, experiments: list[str], seed: int, resamples: int) -> None:
     unfitted = [
-        f"""SELECT {literal(name)} AS experiment, 'validation' AS part, *
-        FROM {identifier(f"{name}/model")}.kept.predictions"""
+        f"SELECT {literal(part)} AS part, * FROM ({made})"
         for name in experiments
+        for part, made in prediction_queries(work, name).items()
     ]
-    if "holdout_predictions" in work.published("seal"):
-        unfitted.append(
-            """SELECT 'holdout' AS part, * EXCLUDE (round, opening) FROM seal.holdout_predictions
-            JOIN final_scores.kept.scored_at USING (experiment, opening)"""
-        )
     query = files(__package__).joinpath("gold.sql").read_text(encoding="utf-8")
     stacked = " UNION ALL BY NAME ".join(unfitted)
     work.con.execute(
